@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldmark::archive::{Archive, Batch};
 use foldmark::{FileStore, MemoryStore, O200k, Transcript};
 use foldmark_benches::{Ratios, ruler, transcript_json};
-use foldmark_fold::{Carried, Cut, Fold, HostPins};
+use foldmark_record::{Carried, Cut, Fold, HostPins};
 use foldmark_packets::{Lanes, Provenance, packets};
 
 fn main() {

@@ -1,47 +1,8 @@
-//! Folds drained history into a record whose claims cite the archive.
+//! A summarizer's claims: the protocol, their validation and repair, and how they are carried forward.
 //!
-//! [`units`] checks what a model claims, and can be used alone. The model-free fold is the engine of the `foldmark`
-//! crate, and its hidden items may change in any release: `Carried` state is read back into a `Base`, and a `Fold`
-//! takes in what a `Cut` drains and writes a `Record` of any size.
-//!
-//! ```
-//! use std::sync::Arc;
-//! use foldmark_archive::{Archive, MemoryStore};
-//! use foldmark_fold::{Carried, Cut, Fold, HostPins};
-//! use foldmark_packets::{Lanes, Provenance, packets};
-//! use foldmark_transcript::{Message, O200k};
-//!
-//! let archive = Archive::new(Arc::new(MemoryStore::new()), "example");
-//! let messages = [Message::user("use pnpm"), Message::assistant("Will do."), Message::user("Fix the login page.")];
-//! let packets = packets(&messages, &Provenance::default(), &[]);
-//! let lanes = Lanes::assign(&packets, packets.len());
-//!
-//! let cut = Cut { messages: &messages, positions: &[0, 1, 2], packets: &packets, lanes: &lanes, frontier: &[] };
-//! let fold = Fold::new(Carried::default().read_back(&archive)?, cut, &archive, 500)?;
-//! let record = fold.record(&HostPins::default(), b"", 500, &O200k);
-//!
-//! assert!(record.text.contains("\n| use pnpm\n") && record.tokens <= 500);
-//! # Ok::<(), foldmark_archive::Error>(())
-//! ```
+//! [`units`] has the example.
 
-mod carried;
-mod fold;
-mod index;
-mod label;
-mod ledger;
-mod model;
-mod pieces;
-mod prose;
-mod record;
-mod shelf;
-mod standing;
+mod lost;
 pub mod units;
-mod working;
 
-pub use carried::Lost;
-#[doc(hidden)]
-pub use {
-    carried::{Base, Carried},
-    fold::{Cut, Fold},
-    record::{Bands, HostPins, Record},
-};
+pub use lost::Lost;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use foldmark_archive::{Checkpoint, Citation, Digest};
-use foldmark_fold::Carried;
+use foldmark_record::Carried;
 use foldmark_transcript::{Fingerprint, Message};
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use foldmark_fold::{Base, Cut, Fold, Record};
+use foldmark_record::{Base, Cut, Fold, Record};
 use foldmark_packets::{Frame, Packet, packets};
 use foldmark_transcript::{Message, Origin, Transcript, check};
 

@@ -143,7 +143,7 @@ impl Report {
     pub(crate) fn describe(&mut self, Work { material, draft, .. }: &Work) {
         let (record, frontier) = (&draft.record, &draft.frontier);
         let in_lane = |lane| (0..material.packets.len()).filter(|packet| frontier.lanes.of(*packet) == lane).count();
-        let foldmark_fold::Bands { pinned, state, recall, .. } = record.bands;
+        let foldmark_record::Bands { pinned, state, recall, .. } = record.bands;
         self.status = Status::Compacted;
         self.tokens_after = draft.tokens;
         self.fold.get_or_insert(FoldKind::ModelFree);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldmark_archive::{Batch, Digest};
-use foldmark_fold::HostPins;
+use foldmark_record::HostPins;
 use foldmark_model::Spend;
 use serde::{Deserialize, Serialize};
 

@@ -42,7 +42,7 @@ impl Units {
     }
 
     /// Drops each claim of success that rests on one of these results.
-    pub(crate) fn retract_successes(&mut self, results: &[Digest]) -> Vec<Eviction> {
+    pub fn retract_successes(&mut self, results: &[Digest]) -> Vec<Eviction> {
         let rests_on_them = |unit: &Unit| unit.supports.iter().any(|support| results.contains(&support.span.block()));
         self.remove(EvictionCause::Superseded, |unit| {
             !unit.knowledge && rests_on_them(unit) && outcome::claimed(&unit.text).0

@@ -7,7 +7,7 @@ use foldmark_packets::Pins;
 use serde::{Deserialize, Serialize};
 
 use crate::index::Index;
-use crate::label;
+use crate::{Lost, label};
 use crate::ledger::Ledger;
 use crate::shelf::Shelf;
 use crate::units::{Eviction, Units};
@@ -25,16 +25,6 @@ pub struct Carried {
     pub(crate) units: Units,
     /// The host's number for the task that the findings belong to.
     pub(crate) task: u64,
-}
-
-/// Something that the record no longer says, because its source cannot be read back.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Lost {
-    /// What it was.
-    pub claim: String,
-    /// The missing or damaged block.
-    pub block: Digest,
 }
 
 /// Carried state whose sources have all just been read back. A [`Fold`](crate::Fold) starts from it.
@@ -59,7 +49,7 @@ impl Carried {
         let damaged: BTreeSet<Digest> = unreadable.chain(archive.damaged(&named)?).collect();
         let mut lost = Vec::new();
         let mut survives = |block: Digest, claim: &dyn Fn() -> String| {
-            lost.extend(damaged.contains(&block).then(|| Lost { claim: claim(), block }));
+            lost.extend(damaged.contains(&block).then(|| Lost::new(claim(), block)));
             !damaged.contains(&block)
         };
         self.pins.list.retain(|pin| survives(pin.place.block, &|| "a pinned message".to_owned()));
