@@ -6,8 +6,8 @@ use std::sync::Arc;
 use foldmark::archive::{Archive, Batch};
 use foldmark::{FileStore, MemoryStore, O200k, Transcript};
 use foldmark_benches::{Ratios, ruler, transcript_json};
-use foldmark_record::{Carried, Cut, Fold, HostPins};
 use foldmark_packets::{Lanes, Provenance, packets};
+use foldmark_record::{Carried, Cut, Fold, HostPins};
 
 fn main() {
     let mut ratios = Ratios::from_args();

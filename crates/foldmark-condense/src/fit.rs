@@ -1,10 +1,11 @@
 //! Fits a ranking to a budget with few calls to the counter, which may be a remote one.
 
+use foldmark_transcript::text::colour_code_len;
 use foldmark_transcript::{TokenCounter, text};
 
 use crate::render::Renderer;
+use crate::signal;
 use crate::view::{self, View};
-use crate::{noise, signal};
 
 /// The size of `text` if it is at most `limit`. Counts little more than `limit` tokens, however long the text is.
 pub(crate) fn tokens_within(text: &str, limit: usize, counter: &dyn TokenCounter) -> Option<usize> {
@@ -77,7 +78,7 @@ fn clipped(renderer: &Renderer, row: usize) -> Option<View> {
     // No cut falls inside a character or an escape sequence.
     let mut cuts = vec![0];
     while let Some(rest) = raw.get(cuts[cuts.len() - 1]..).filter(|rest| !rest.is_empty()) {
-        let length = noise::escape_length(rest.as_bytes()).unwrap_or_else(|| rest.ceil_char_boundary(1));
+        let length = colour_code_len(rest.as_bytes()).unwrap_or_else(|| rest.ceil_char_boundary(1));
         cuts.push(raw.len() - rest.len() + length);
     }
     let (start, ends) = cuts[cuts.partition_point(|&cut| cut < anchor.unwrap_or(0))..].split_first()?;

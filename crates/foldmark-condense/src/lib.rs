@@ -22,7 +22,6 @@
 mod answer;
 mod fit;
 mod focus;
-mod noise;
 mod output;
 mod pieces;
 mod question;
@@ -35,6 +34,7 @@ mod settings;
 mod shape;
 mod signal;
 mod survey;
+mod timestamps;
 mod trouble;
 mod view;
 

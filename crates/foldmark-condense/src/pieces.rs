@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use crate::noise;
+use foldmark_transcript::text::without_colour;
+
+use crate::timestamps;
 
 /// A line up to this many bytes is one piece.
 const WHOLE_LINE: usize = 320;
@@ -41,7 +43,7 @@ pub(crate) fn split(text: &str, timestamped: bool, mut visit: impl FnMut(Piece))
     for whole in text.split_inclusive('\n') {
         line += 1;
         let content = whole.trim_end_matches(['\n', '\r']);
-        let stamp = if timestamped { noise::timestamp_length(content) } else { None };
+        let stamp = if timestamped { timestamps::length(content) } else { None };
         let mark = if line == 1 && content.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         let (mut from, end) = (start + stamp.unwrap_or(mark), start + content.len());
         while let Some(length) = memchr::memchr(b'\r', &bytes[from..end]) {
@@ -57,7 +59,7 @@ pub(crate) fn split(text: &str, timestamped: bool, mut visit: impl FnMut(Piece))
 }
 
 fn draws_nothing(rest: &str) -> bool {
-    rest.len() < WHOLE_LINE && noise::without_escapes(rest).trim().is_empty()
+    rest.len() < WHOLE_LINE && without_colour(rest).trim().is_empty()
 }
 
 fn cut(text: &str, line: usize, bytes: Range<usize>, overdrawn: bool, visit: &mut impl FnMut(Piece)) {

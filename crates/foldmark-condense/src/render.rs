@@ -4,8 +4,8 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use foldmark_transcript::TokenCounter;
+use foldmark_transcript::text::{guttered, without_colour};
 
-use crate::noise;
 use crate::pieces::Piece;
 use crate::signal::Signal;
 use crate::survey::Survey;
@@ -83,9 +83,10 @@ impl Renderer<'_> {
             if !terse {
                 self.mark_gap(&mut text, previous, *line, &mut counted);
             }
-            let content = noise::without_escapes(self.survey.text.get(bytes.clone()).unwrap_or_default());
+            let content = without_colour(self.survey.text.get(bytes.clone()).unwrap_or_default());
             let clip = |cut: &bool| if *cut { CLIP } else { "" };
-            let _ = write!(text, "\n{line}| {}{content}{}", clip(cut_before), clip(cut_after));
+            let _ =
+                write!(text, "\n{}", guttered(line, format_args!("{}{content}{}", clip(cut_before), clip(cut_after))));
             previous = Some(window);
         }
         if !terse {

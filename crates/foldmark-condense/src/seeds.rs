@@ -8,7 +8,9 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 
-use crate::shape::{DECLARATION, HEADING, HUNK, Shape, indent, is_prose, without_gutter};
+use foldmark_transcript::text::without_gutter;
+
+use crate::shape::{DECLARATION, HEADING, HUNK, Shape, indent, is_prose};
 use crate::signal::{Signal, is_routine};
 use crate::survey::{Survey, template};
 use crate::trouble;

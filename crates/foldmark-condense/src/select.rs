@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use foldmark_transcript::TokenCounter;
+use foldmark_transcript::text::without_colour;
 
 use crate::fit::{best_view, tokens_within};
 use crate::focus::Focus;
@@ -12,7 +13,7 @@ use crate::render::Renderer;
 use crate::shape::Shape;
 use crate::survey::{Survey, covers};
 use crate::view::{Shown, View};
-use crate::{noise, trouble};
+use crate::{timestamps, trouble};
 
 /// The view of `text` in at most `budget` tokens, heading and markers included. It names `handle`, if there is one.
 ///
@@ -28,8 +29,8 @@ pub fn condense(text: &str, budget: usize, focus: &Focus, handle: Option<&str>, 
 }
 
 fn has_noise(text: &str) -> bool {
-    noise::is_timestamped(text)
-        || text.lines().any(|line| line.contains('\r') || matches!(noise::without_escapes(line), Cow::Owned(_)))
+    timestamps::is_timestamped(text)
+        || text.lines().any(|line| line.contains('\r') || matches!(without_colour(line), Cow::Owned(_)))
 }
 
 /// Like [`condense`], but always with a heading and line numbers.

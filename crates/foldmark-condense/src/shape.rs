@@ -1,5 +1,7 @@
 //! Tells what sort of text this is, since a word such as "error" means nothing in source code.
 
+use foldmark_transcript::text::without_gutter;
+
 use crate::signal::{Signal, rule};
 use crate::survey::Survey;
 
@@ -69,15 +71,6 @@ pub(crate) fn reports(survey: &Survey) -> Vec<usize> {
             && without_gutter(&line).len() == line.len()
     };
     (0..survey.rows.len()).filter(|&row| survey.rows[row].signal.is_diagnostic()).filter(at_margin).collect()
-}
-
-/// `line` without the line number that a file viewer put before it.
-pub(crate) fn without_gutter(line: &str) -> &str {
-    let number = line.trim_start_matches(' ');
-    let rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
-    let code =
-        rest.strip_prefix(['\t', '→', '|', ':', '-']).filter(|code| !code.starts_with(|c: char| c.is_ascii_digit()));
-    code.filter(|_| rest.len() < number.len()).unwrap_or(line)
 }
 
 /// The width of the white space that opens `line`, unless it is blank.

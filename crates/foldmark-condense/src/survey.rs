@@ -6,10 +6,12 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashMap;
 
+use foldmark_transcript::text::without_colour;
+
 use crate::focus::{Focus, Hits, MOST_TERMS, Terms, each_term};
-use crate::noise;
 use crate::pieces::{self, Piece};
 use crate::signal::{Classifier, Signal};
+use crate::timestamps;
 
 /// Every piece is a row up to this many. After that, only those near something notable are.
 const DENSE_ROWS: usize = 40_000;
@@ -45,7 +47,7 @@ pub(crate) struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Lines in `wanted`, which is sorted, become rows even where nothing else speaks for them.
     pub(crate) fn new(text: &'a str, focus: &Focus, wanted: &[RangeInclusive<usize>]) -> Survey<'a> {
-        let timestamped = noise::is_timestamped(text);
+        let timestamped = timestamps::is_timestamped(text);
         let terms = Terms::new(focus);
         let mut templates = HashMap::<u64, usize>::default();
         let mut term_counts = [0; MOST_TERMS];
@@ -53,7 +55,7 @@ impl<'a> Survey<'a> {
         let (mut pieces, mut wanted_rows) = (0, 0);
         let lines = text.lines().count();
         pieces::split(text, timestamped, |piece| {
-            let line = noise::without_escapes(text.get(piece.bytes.clone()).unwrap_or_default());
+            let line = without_colour(text.get(piece.bytes.clone()).unwrap_or_default());
             let signal = classifier.next(&line);
             if piece.overdrawn && !signal.is_diagnostic() {
                 return;
@@ -83,7 +85,7 @@ impl<'a> Survey<'a> {
 
     /// The text of a row, less its noise.
     pub(crate) fn display(&self, row: usize) -> Cow<'a, str> {
-        noise::without_escapes(self.text.get(self.rows[row].piece.bytes.clone()).unwrap_or_default())
+        without_colour(self.text.get(self.rows[row].piece.bytes.clone()).unwrap_or_default())
     }
 
     pub(crate) fn is_blank(&self, row: usize) -> bool {

@@ -36,7 +36,7 @@ const FILLER: &[&str] = &[
 
 impl Embedder for Lexical {
     fn id(&self) -> &str {
-        "lexical-1"
+        "lexical-2"
     }
 
     fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, ModelError> {
@@ -47,7 +47,7 @@ impl Embedder for Lexical {
 fn hashed_terms(source: &str) -> Vec<f32> {
     let terms = text::terms(source);
     let mut hashes: Vec<u64> =
-        terms.iter().filter(|term| !FILLER.contains(&term.as_str())).map(|term| fnv(stem(term))).collect();
+        terms.iter().filter(|term| !FILLER.contains(&term.as_str())).map(|term| fnv(&text::stem(term))).collect();
     hashes.sort_unstable();
     hashes.dedup();
 
@@ -61,15 +61,6 @@ fn hashed_terms(source: &str) -> Vec<f32> {
         vector.iter_mut().for_each(|x| *x /= length);
     }
     vector
-}
-
-/// Makes "cache", "caches", "cached" and "caching" one term.
-fn stem(term: &str) -> &str {
-    if term.ends_with("ss") {
-        return term;
-    }
-    let mut stems = ["ing", "ed", "es", "s", "e"].iter().filter_map(|suffix| term.strip_suffix(suffix));
-    stems.find(|stem| stem.len() >= 3).unwrap_or(term)
 }
 
 /// FNV-1a. Vectors may be stored, so the hash must be the same in every build.

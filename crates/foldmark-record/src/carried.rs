@@ -7,11 +7,11 @@ use foldmark_packets::Pins;
 use serde::{Deserialize, Serialize};
 
 use crate::index::Index;
-use crate::{Lost, label};
 use crate::ledger::Ledger;
 use crate::shelf::Shelf;
 use crate::units::{Eviction, Units};
 use crate::working::Candidates;
+use crate::{Lost, label};
 
 /// The bounded state of a line of compactions. It is stored in each checkpoint.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The things that an agent can be seen to reuse: names and lines.
 
+use foldmark::transcript::text::without_gutter;
 use foldmark::{Call, Message, Part};
 use serde_json::Value;
 
@@ -41,7 +42,7 @@ pub(crate) fn items(text: &str) -> impl Iterator<Item = Item> {
     let identifiers = text.split(|c| !is_word(c)).filter(|word| is_identifier(word));
     let files = text.split(|c| !is_word(c) && !"./-".contains(c)).filter_map(file_name);
     let names = identifiers.chain(files).filter(|name| NAME_BYTES.contains(&name.len())).map(|name| (Kind::Name, name));
-    let lines = text.lines().map(without_gutter).filter(|line| line.len() >= SHORTEST_LINE);
+    let lines = text.lines().map(content).filter(|line| line.len() >= SHORTEST_LINE);
     names.chain(lines.map(|line| (Kind::Line, line))).map(|(kind, text)| Item { kind, text: text.to_owned() })
 }
 
@@ -66,15 +67,9 @@ fn file_name(path: &str) -> Option<&str> {
 }
 
 /// A line without the number or diff sign that a tool put before it.
-fn without_gutter(line: &str) -> &str {
+fn content(line: &str) -> &str {
     let line = line.trim();
-    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if after_number.len() < line.len() {
-        after_number.strip_prefix(['\t', ':', '|', '-', '→'])
-    } else {
-        line.strip_prefix(['+', '-'])
-    };
-    rest.map_or(line, str::trim_start)
+    line.strip_prefix(['+', '-']).unwrap_or_else(|| without_gutter(line)).trim_start()
 }
 
 /// The text, arguments and results of `messages`. Reasoning is left out, since providers may not show it again.

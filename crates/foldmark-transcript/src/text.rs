@@ -1,7 +1,12 @@
-//! Decoding, clipping and search terms.
+//! Decoding, clipping, line numbers, colour codes and search terms.
 
 use std::borrow::Cow;
+use std::fmt::{self, Display};
 use std::ops::Range;
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+const ESCAPE: u8 = 0x1b;
 
 /// Reads bytes as people save them: UTF-8 or UTF-16, with or without a byte order mark.
 ///
@@ -56,15 +61,68 @@ pub fn one_line(text: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// Where `text` has a terminal's codes for colour and the cursor, such as `ESC[1;31m`.
+/// `line` behind the gutter that every quoted line has, as in `47| line`.
+#[doc(hidden)]
+pub fn guttered(label: impl Display, line: impl Display) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "{label}| {line}"))
+}
+
+/// How many bytes of `line` are a line number that a tool put there: `  47→`, `47\t`, `47:`, `47-` or `47|`.
+#[doc(hidden)]
+pub fn gutter_len(line: &str) -> usize {
+    let number = line.trim_start_matches(' ');
+    let after = number.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_time = |rest: &str| after.starts_with([':', '-']) && rest.starts_with(|c: char| c.is_ascii_digit());
+    match after.strip_prefix(['→', '\t', ':', '-', '|']) {
+        Some(rest) if after.len() < number.len() && !is_time(rest) => line.len() - rest.len(),
+        _ => 0,
+    }
+}
+
+/// `line` after its [`gutter_len`].
+#[doc(hidden)]
+pub fn without_gutter(line: &str) -> &str {
+    line.split_at(gutter_len(line)).1
+}
+
+/// Where `text` has a terminal's codes for colour, the cursor, links and titles, such as `ESC[1;31m`.
 #[doc(hidden)]
 pub fn colour_codes(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices('\x1b').filter_map(|(start, _)| {
-        let parameters = text.get(start..)?.strip_prefix("\x1b[")?;
-        let rest = parameters.trim_start_matches(|c: char| c.is_ascii_digit() || matches!(c, ';' | '?'));
-        let rest = rest.strip_prefix(|c: char| c.is_ascii_alphabetic())?;
-        Some(start..text.len() - rest.len())
+    let mut end = 0;
+    memchr::memchr2_iter(ESCAPE, b'^', text.as_bytes()).filter_map(move |start| {
+        if start < end {
+            return None;
+        }
+        end = start + colour_code_len(&text.as_bytes()[start..])?;
+        Some(start..end)
     })
+}
+
+/// The length of the one of [`colour_codes`] that `bytes` start with.
+#[doc(hidden)]
+pub fn colour_code_len(bytes: &[u8]) -> Option<usize> {
+    match bytes {
+        [ESCAPE, b'[', rest @ ..] => {
+            let length = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'?')).count();
+            matches!(rest.get(length)?, b'@'..=b'~').then_some(length + 3)
+        }
+        // Some CI services store the escape byte in caret notation.
+        [b'^', b'[', b'[', rest @ ..] => {
+            let length = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b';')).count();
+            (length > 0 && rest.get(length) == Some(&b'm')).then_some(length + 4)
+        }
+        // A hyperlink or a window title. One that is cut off must not swallow the lines after it.
+        [ESCAPE, b']', rest @ ..] => {
+            let length = memchr::memchr3(0x07, ESCAPE, b'\n', rest)?;
+            match rest[length..] {
+                [0x07, ..] => Some(length + 3),
+                [ESCAPE, b'\\', ..] => Some(length + 4),
+                _ => None,
+            }
+        }
+        [ESCAPE, b'(', b'B', ..] => Some(3),
+        _ => None,
+    }
 }
 
 /// `text` without its [`colour_codes`].
@@ -79,6 +137,7 @@ pub fn colour_codes(text: &str) -> impl Iterator<Item = Range<usize>> {
 pub fn without_colour(text: &str) -> Cow<'_, str> {
     let (mut plain, mut at) = (String::new(), 0);
     for code in colour_codes(text) {
+        plain.reserve(text.len() - at);
         plain.extend(text.get(at..code.start));
         at = code.end;
     }
@@ -106,6 +165,16 @@ pub fn terms(text: &str) -> Vec<String> {
         }
     }
     terms
+}
+
+/// What the English forms of one of [`terms`] share, which need not be a prefix of them. An identifier is left whole.
+///
+/// Stored vectors depend on it: a change needs a new id for the lexical embedder.
+#[doc(hidden)]
+pub fn stem(term: &str) -> Cow<'_, str> {
+    const LONGEST_WORD: usize = 30;
+    let is_word = term.len() <= LONGEST_WORD && term.bytes().all(|byte| byte.is_ascii_lowercase());
+    if is_word { Stemmer::create(Algorithm::English).stem(term) } else { term.into() }
 }
 
 fn push_identifier(word: &[char], terms: &mut Vec<String>) {

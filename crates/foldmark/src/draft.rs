@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use foldmark_record::{Base, Cut, Fold, Record};
 use foldmark_packets::{Frame, Packet, packets};
+use foldmark_record::{Base, Cut, Fold, Record};
 use foldmark_transcript::{Message, Origin, Transcript, check};
 
 use crate::edit::behind_record;

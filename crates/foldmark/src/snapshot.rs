@@ -1,9 +1,9 @@
 //! The state of the task as plain text, for recitation and for memory.
 
 use foldmark_archive::Span;
-use foldmark_record::Base;
 use foldmark_fold::units::{self, Unit};
 use foldmark_packets::packets;
+use foldmark_record::Base;
 use foldmark_transcript::{Message, Transcript, secrets::mask};
 
 use crate::checkpoint::Saved;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use foldmark_archive::{Batch, Digest};
-use foldmark_record::HostPins;
 use foldmark_model::Spend;
+use foldmark_record::HostPins;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Session, stored};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldmark_transcript::text::clip;
+use foldmark_transcript::text::{clip, guttered};
 
 /// No page is tried with more bytes than this for each token, so an enormous row is never counted whole.
 const MOST_BYTES_PER_TOKEN: usize = 8;
@@ -31,7 +31,7 @@ pub(super) fn page<'a>(
         loop {
             let mut piece = clip(rest, capacity * MOST_BYTES_PER_TOKEN);
             let (line, cost) = loop {
-                let line = format!("{}{mark}| {piece}\n", row.label);
+                let line = format!("{}\n", guttered(format_args!("{}{mark}", row.label), piece));
                 let cost = count(&line).max(1);
                 let shorter = clip(piece, piece.len() * capacity / cost * 19 / 20);
                 if cost <= capacity || shorter.is_empty() {

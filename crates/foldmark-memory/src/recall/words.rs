@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 
 use foldmark_transcript::text;
 use memchr::memmem;
-use rust_stemmers::{Algorithm, Stemmer};
 
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
@@ -34,7 +33,7 @@ impl Words {
         let (number, terms) = (self.lengths.len(), text::terms(text));
         self.lengths.push(terms.len() as f32);
         for term in terms {
-            let stem = Some(stem(&term)).filter(|stem| *stem != term);
+            let stem = Some(text::stem(&term)).filter(|stem| *stem != term).map(String::from);
             for form in stem.into_iter().chain([term]) {
                 let form = *self.terms.entry(form).or_insert_with_key(|form| {
                     self.lexicon.extend([form, "\n"]);
@@ -68,7 +67,7 @@ impl Words {
         let rarity = |holders: usize| (1.0 + ((texts - holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln();
         let (mut scores, mut best, mut attainable) = (vec![0.0; texts], vec![0.0_f32; texts], 0.0);
         for term in query_terms(query) {
-            let exact = self.terms.get(&stem(&term)).map(|term| &self.postings[*term]);
+            let exact = self.terms.get(&*text::stem(&term)).map(|term| &self.postings[*term]);
             // A fragment of a rare word is worth no more than the word that was asked for.
             let ceiling = rarity(exact.map_or(0, Vec::len));
             attainable += ceiling;
@@ -99,10 +98,4 @@ fn query_terms(query: &str) -> BTreeSet<String> {
     let (filler, telling): (Vec<_>, Vec<_>) =
         text::terms(query).into_iter().partition(|term| FILLER.split(' ').any(|filler| filler == term));
     if telling.is_empty() { filler } else { telling }.into_iter().take(MOST_QUERY_TERMS).collect()
-}
-
-fn stem(term: &str) -> String {
-    const LONGEST_WORD: usize = 30;
-    let is_word = term.len() <= LONGEST_WORD && term.bytes().all(|byte| byte.is_ascii_lowercase());
-    if is_word { Stemmer::create(Algorithm::English).stem(term).into_owned() } else { term.to_owned() }
 }

@@ -1,4 +1,4 @@
-use foldmark_transcript::text::{clip, decode, terms};
+use foldmark_transcript::text::{clip, decode, guttered, stem, terms, without_colour, without_gutter};
 use proptest::prelude::*;
 
 #[test]
@@ -12,6 +12,32 @@ fn every_way_of_saving_decodes_alike() {
         }
     }
     assert_eq!(decode(b"caf\xe9"), "caf\u{fffd}");
+}
+
+#[test]
+fn a_line_number_is_a_gutter_and_a_time_is_not() {
+    for line in ["  47→3 left", "47\t3 left", "47|3 left"] {
+        assert_eq!(without_gutter(line), "3 left");
+    }
+    assert_eq!(without_gutter(&guttered(47, "x").to_string()), " x");
+    for line in ["12:30 lunch", "2026-01-02", "47 left", "| x", "47", ""] {
+        assert_eq!(without_gutter(line), line);
+    }
+}
+
+#[test]
+fn links_and_caret_notation_are_colour_but_a_title_cut_off_is_not() {
+    assert_eq!(without_colour("\x1b]8;;^[[1m\x1b\\link\x1b]8;;\x07 ^[[31mred\x1b(B a^[b]"), "link red a^[b]");
+    let cut_off = "\x1b]0;title\nerror: no space\x07";
+    assert_eq!(without_colour(cut_off), cut_off);
+}
+
+#[test]
+fn forms_of_a_word_share_a_stem() {
+    for (a, b) in [("caching", "caches"), ("dropped", "drop"), ("passes", "pass"), ("retried", "retry")] {
+        assert_eq!(stem(a), stem(b));
+    }
+    assert_eq!(stem("max_tokens"), "max_tokens");
 }
 
 #[test]

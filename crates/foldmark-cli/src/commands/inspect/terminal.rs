@@ -1,5 +1,7 @@
 //! Compactions as plain text.
 
+use foldmark::transcript::text::guttered;
+
 use super::story::{Cited, Story};
 use super::{grouped, safe};
 
@@ -56,7 +58,7 @@ fn cited(cited: &Cited) -> String {
         for line in excerpt.lines.iter().flatten() {
             let shown: String = line.stretches.iter().map(|(stretch, _)| stretch.as_str()).collect();
             let sign = if line.is_cited() { '>' } else { ' ' };
-            text += &format!("  {sign} {}:{:<4}| {shown}\n", excerpt.handle, line.number);
+            text += &format!("  {sign} {}\n", guttered(format_args!("{}:{:<4}", excerpt.handle, line.number), shown));
         }
     }
     text

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use foldmark_transcript::text::stem;
 use foldmark_transcript::{secrets, text};
 use regex::Regex;
 
@@ -192,7 +193,8 @@ fn names(text: &str) -> Vec<String> {
 
 fn has_name(text: &str, name: &str) -> bool {
     let in_date = |month: usize| text.contains(&format!("-{:02}-", month + 1));
-    text.to_lowercase().contains(words::stem(name)) || MONTHS.position(name).is_some_and(in_date)
+    let (lower, stem) = (text.to_lowercase(), stem(name));
+    lower.contains(name) || lower.contains(&*stem) || MONTHS.position(name).is_some_and(in_date)
 }
 
 fn canonical(number: &str) -> String {
@@ -250,7 +252,7 @@ struct Count {
 impl Count {
     fn counts(&self, word: &str) -> bool {
         let label = self.label.iter().filter(|_| self.of.is_empty());
-        self.of.iter().chain(label).any(|own| words::stem(own) == words::stem(word))
+        self.of.iter().chain(label).any(|own| stem(own) == stem(word))
     }
 }
 

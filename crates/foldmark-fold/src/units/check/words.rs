@@ -77,9 +77,9 @@ const SYNONYMS: &[List] = &[
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\d{1,3}(?:,\d{3})+\b|\w+(?:(?:::|[./'’-])\w+)*|[,;!?\n—–|]|[.:](?:\s|$)| \(|\) "));
 static SENTENCE_END: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[.!?]+["”')]*\s+|[。！？]|\n+"#));
-static TOPIC_OF_STEM: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+static TOPIC_OF_STEM: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
     let rows = SYNONYMS.iter().filter_map(|row| Some((row.0, row.0.split(' ').next()?)));
-    rows.flat_map(|(row, name)| row.split(' ').map(move |word| (stem(word), name))).collect()
+    rows.flat_map(|(row, name)| row.split(' ').map(move |word| (text::stem(word).into_owned(), name))).collect()
 });
 
 #[expect(clippy::expect_used, reason = "patterns are constants, and the tests compile each of them")]
@@ -138,19 +138,6 @@ pub(in crate::units) fn topics_in_order(text: &str) -> Vec<String> {
 }
 
 pub(in crate::units) fn topic(word: &str) -> String {
-    let stem = stem(word);
-    (*TOPIC_OF_STEM.get(stem).unwrap_or(&stem)).to_owned()
-}
-
-pub(in crate::units) fn stem(word: &str) -> &str {
-    let suffixes = [
-        "ations", "ation", "ating", "ated", "ates", "ate", "ings", "ing", "ies", "ied", "ed", "es", "ly", "s", "e", "y",
-    ];
-    let mut stems = suffixes.iter().filter_map(|suffix| word.strip_suffix(suffix));
-    let stem = stems.find(|stem| stem.len() >= 3).unwrap_or(word);
-    // "dropped" and "drop", "passes" and "pass".
-    match stem.as_bytes() {
-        [_, _, .., a, b] if a == b && b.is_ascii_alphabetic() => stem.split_at(stem.len() - 1).0,
-        _ => stem,
-    }
+    let stem = text::stem(word);
+    (*TOPIC_OF_STEM.get(&*stem).unwrap_or(&&*stem)).to_owned()
 }
