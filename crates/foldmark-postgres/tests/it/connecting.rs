@@ -32,8 +32,9 @@ fn no_refusal_shows_the_password() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn debug_shows_the_server_but_no_credentials() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let secret = ["hun", "ter2"].concat();
     let shown = format!("{:?}", PostgresStore::connect(&database.url).unwrap());
     assert!(shown.contains("postgres://") && !shown.contains('@'), "{shown}");
@@ -42,8 +43,9 @@ fn debug_shows_the_server_but_no_credentials() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn sslmode_decides_on_encryption() {
-    let (Some(database), Some(authority)) = (Database::new(), variable("FOLDMARK_TEST_POSTGRES_CA")) else { return };
+    let (database, authority) = (Database::new(), variable("FOLDMARK_TEST_POSTGRES_CA"));
     for (mode, encrypted) in [("disable", "f"), ("prefer", "t"), ("require", "t"), ("verify-full", "t")] {
         let name = format!("foldmark-{}-{mode}", std::process::id());
         let root = if mode == "verify-full" { format!("&sslrootcert={authority}") } else { String::new() };
@@ -55,8 +57,9 @@ fn sslmode_decides_on_encryption() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn a_certificate_from_an_unknown_authority_or_for_another_name_is_refused() {
-    let (Some(database), Some(authority)) = (Database::new(), variable("FOLDMARK_TEST_POSTGRES_CA")) else { return };
+    let (database, authority) = (Database::new(), variable("FOLDMARK_TEST_POSTGRES_CA"));
     assert!(refusal(&format!("{}&sslmode=verify-full", database.url)).contains("certificate"));
     let renamed =
         format!("{}&hostaddr=127.0.0.1&sslrootcert={authority}", database.url.replace("127.0.0.1", "localhost"));

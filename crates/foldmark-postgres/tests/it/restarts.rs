@@ -18,9 +18,7 @@ fn wait_until(condition: impl Fn() -> bool) {
 #[ignore = "restarts the server"]
 fn a_restart_between_a_body_and_its_header_leaves_no_half_checkpoint() {
     let _alone = SERVER.write();
-    let (Some(database), Some(program)) = (Database::with(None), variable("FOLDMARK_TEST_POSTGRES_RESTART")) else {
-        return;
-    };
+    let (database, program) = (Database::with(None), variable("FOLDMARK_TEST_POSTGRES_RESTART"));
     let archive = database.session("a");
     let first = commit(&archive, "first", None).unwrap().id();
     database.sql(
@@ -47,11 +45,8 @@ fn a_restart_between_a_body_and_its_header_leaves_no_half_checkpoint() {
 fn sixteen_writers_that_retry_lose_nothing_to_restarts() {
     const RESTARTS: usize = 5;
     let _alone = SERVER.write();
-    let (Some(database), Some(program)) = (Database::with(None), variable("FOLDMARK_TEST_POSTGRES_RESTART")) else {
-        return;
-    };
+    let (mut database, program) = (Database::with(None), variable("FOLDMARK_TEST_POSTGRES_RESTART"));
     // An acknowledged commit must be durable even where the server's default says otherwise.
-    let mut database = database;
     database.url.push_str("%20-csynchronous_commit%3Doff");
     let (stop, commits, failures) = (AtomicBool::new(false), AtomicUsize::new(0), AtomicUsize::new(0));
     let write = |writer: usize, archive| {

@@ -7,12 +7,14 @@ use foldmark_postgres::PostgresStore;
 use crate::support::{Database, commit, restored};
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn the_store_conforms() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     assert_eq!(conformance::run(|| Ok(Arc::new(PostgresStore::connect(&database.url)?))), []);
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn sixteen_processes_resume_a_session_that_another_began() {
     const CHILD: &str = "FOLDMARK_TEST_CHILD";
     if let Ok(task) = std::env::var(CHILD) {
@@ -25,12 +27,14 @@ fn sixteen_processes_resume_a_session_that_another_began() {
         }
         return;
     }
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let archive = database.session("shared");
     commit(&archive, "begun", None).unwrap();
     let start = |name| {
         let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", std::thread::current().name().unwrap()]).stdout(std::process::Stdio::null());
+        child
+            .args(["--ignored", "--exact", std::thread::current().name().unwrap()])
+            .stdout(std::process::Stdio::null());
         child.env(CHILD, format!("{name} {}", database.url)).spawn().unwrap()
     };
     let children: Vec<_> = (0..16).map(start).collect();
@@ -40,8 +44,9 @@ fn sixteen_processes_resume_a_session_that_another_began() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn more_threads_than_connections_share_one_store() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let archive = &database.session("shared");
     std::thread::scope(|scope| {
         (0..40).for_each(|thread| _ = scope.spawn(move || commit(archive, &thread.to_string(), None).unwrap()));
@@ -50,8 +55,9 @@ fn more_threads_than_connections_share_one_store() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn first_writers_may_race_to_create_the_tables_which_readers_do_not() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let archives: Vec<_> = (0..8).map(|n| database.session(&n.to_string())).collect();
     assert!(restored(&archives[0]).is_empty());
     assert!(database.sql("SELECT to_regclass('foldmark_entries')").is_empty());
@@ -60,8 +66,9 @@ fn first_writers_may_race_to_create_the_tables_which_readers_do_not() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn a_changed_row_is_refused_and_deletion_leaves_none() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let archive = database.session("a");
     let block = archive.links(&commit(&archive, "right", None).unwrap()).unwrap()[0];
     archive.set_root("head", None, Some(block)).unwrap();
@@ -74,8 +81,9 @@ fn a_changed_row_is_refused_and_deletion_leaves_none() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn a_newer_format_is_refused() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let archive = database.session("a");
     commit(&archive, "first", None).unwrap();
     database.sql("UPDATE foldmark_format SET version = 2");
@@ -84,8 +92,9 @@ fn a_newer_format_is_refused() {
 }
 
 #[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
 fn the_store_is_made_used_and_dropped_inside_any_tokio_runtime() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let runtimes = [tokio::runtime::Builder::new_current_thread(), tokio::runtime::Builder::new_multi_thread()];
     for (number, mut runtime) in runtimes.into_iter().enumerate() {
         let url = database.url.clone();

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, RwLock, RwLockReadGuard};
 
@@ -8,14 +7,8 @@ use foldmark_postgres::PostgresStore;
 /// A test that restarts the server has it to itself.
 pub(crate) static SERVER: RwLock<()> = RwLock::new(());
 
-/// Reads a variable, or says that the test is skipped, past the harness's capture.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    let value = std::env::var(name).ok();
-    if value.is_none() {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: {name} is not set").unwrap();
-    }
-    value
+pub(crate) fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this test under .ci/postgres"))
 }
 
 /// An empty schema of its own, dropped with this value.
@@ -26,18 +19,18 @@ pub(crate) struct Database {
 }
 
 impl Database {
-    pub(crate) fn new() -> Option<Self> {
+    pub(crate) fn new() -> Self {
         Self::with(SERVER.read().ok())
     }
 
-    pub(crate) fn with(shared: Option<RwLockReadGuard<'static, ()>>) -> Option<Self> {
+    pub(crate) fn with(shared: Option<RwLockReadGuard<'static, ()>>) -> Self {
         static SCHEMAS: AtomicUsize = AtomicUsize::new(0);
-        let server = variable("FOLDMARK_TEST_POSTGRES")?;
+        let server = variable("FOLDMARK_TEST_POSTGRES");
         let schema = format!("foldmark_test_{}_{}", std::process::id(), SCHEMAS.fetch_add(1, Ordering::Relaxed));
         let url = format!("{server}{}options=-csearch_path%3D{schema}", if server.contains('?') { '&' } else { '?' });
         let database = Self { url, schema, _shared: shared };
         database.sql(&format!("CREATE SCHEMA {}", database.schema));
-        Some(database)
+        database
     }
 
     pub(crate) fn session(&self, key: &str) -> Archive {
