@@ -4,9 +4,7 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use crate::Format::{Anthropic, Bedrock, Gemini, OpenAiChat, OpenAiResponses};
-use crate::json::Json;
-use crate::{Format, Message, Part, Role, Step, Transcript, steps};
+use crate::{Call, Format, Message, Part, Role, Step, Transcript, steps};
 
 /// A provider's rule. Its `Display` says what breaks it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,213 +98,151 @@ impl fmt::Display for Refusal {
 /// assistant in turn, not counting calls and results. Signatures cannot be verified here, so reasoning that an
 /// earlier edit has invalidated is not found.
 pub fn check(transcript: &Transcript, strict_alternation: bool) -> Vec<Refusal> {
-    let mut checker = Checker { format: transcript.format(), messages: transcript.messages(), refusals: Vec::new() };
-    let steps = steps(checker.messages);
-    checker.order(strict_alternation);
-    checker.contents();
-    checker.ids();
-    checker.pairs(&steps);
-    match checker.format {
-        Anthropic => checker.markers(),
-        Gemini => checker.signatures(&steps),
-        _ => {}
+    let (format, messages, steps) = (transcript.format(), transcript.messages(), &steps(transcript.messages()));
+    let is_strict = strict_alternation;
+    let mut checker = Checker { messages, steps, may_answer_late: |_| false, is_strict, refusals: Vec::new() };
+    (format.spec().rules)(&mut checker);
+    checker.pairs();
+    checker.each(Rule::EmptyMessage, |_, message| !message.parts().iter().all(Part::is_blank));
+    checker.each(Rule::MixedFormats, |_, message| {
+        // Plain text reads the same in Chat Completions and in the formats that it is mistaken for.
+        let is_plain = message.format() == Format::OpenAiChat && !has_calls(message) && !message.has_results();
+        message.format() == format || format == Format::Neutral || is_plain && format.spec().takes_strings
+    });
+    if format.alternates_strictly() {
+        checker.alternation(|_| true);
+    }
+    if strict_alternation {
+        checker.user_first();
+        checker.alternation(|message| !has_calls(message) && has_text(message));
+        checker.systems_stand(|index| index == 0);
     }
     checker.refusals.sort_unstable();
     checker.refusals.dedup();
     checker.refusals
 }
 
-struct Checker<'a> {
-    format: Format,
-    messages: &'a [Message],
+/// The checks of which a format makes up its rules.
+pub(crate) struct Checker<'a> {
+    pub(crate) messages: &'a [Message],
+    pub(crate) steps: &'a [Step],
+    /// Whether a call's result may come in a later step.
+    pub(crate) may_answer_late: fn(&Call) -> bool,
+    /// A chat template's rules apply, and say where system text stands.
+    pub(crate) is_strict: bool,
     refusals: Vec<Refusal>,
 }
 
+/// Where a result stands in relation to its call.
+pub(crate) struct Place {
+    /// Only other results are between the assistant's turn and its message.
+    pub(crate) is_direct: bool,
+    /// Its message is the one after the assistant's turn.
+    pub(crate) is_next: bool,
+    /// Only results precede it in its message.
+    pub(crate) is_first: bool,
+    pub(crate) is_beside_text: bool,
+    pub(crate) call_ends_turn: bool,
+}
+
 impl<'a> Checker<'a> {
-    fn require(&mut self, holds: bool, message: usize, rule: Rule) {
+    pub(crate) fn require(&mut self, holds: bool, message: usize, rule: Rule) {
         self.refusals.extend((!holds).then_some(Refusal { message, rule }));
     }
 
-    fn numbered(&self) -> impl DoubleEndedIterator<Item = (usize, &'a Message)> + use<'a> {
-        self.messages.iter().enumerate()
+    pub(crate) fn each(&mut self, rule: Rule, mut holds: impl FnMut(usize, &'a Message) -> bool) {
+        self.messages.iter().enumerate().for_each(|(index, message)| self.require(holds(index, message), index, rule));
     }
 
-    fn role_at(&self, index: usize) -> Option<Role> {
-        self.messages.get(index).map(Message::role)
-    }
-
-    fn order(&mut self, strict: bool) {
-        let is_turn_based = matches!(self.format, Anthropic | Gemini | Bedrock);
-        let turns: Vec<_> = self.numbered().filter(|(_, message)| message.role() != Role::System).collect();
-        if strict || is_turn_based {
-            let (index, first) = turns.first().map_or((0, None), |(index, message)| (*index, Some(*message)));
-            let is_compaction = first.is_some_and(|first| first.parts().iter().any(must_stay));
-            self.require(
-                is_compaction || first.is_some_and(|first| first.role() == Role::User),
-                index,
-                Rule::UserFirst,
-            );
-        }
-        if is_turn_based && let Some((index, last)) = turns.last() {
-            self.require(last.role() != Role::Assistant || has_calls(last), *index, Rule::UserLast);
-        }
-        if self.format.alternates_strictly() {
-            self.alternation(&turns);
-        }
-        if strict {
-            let is_spoken = |message: &Message| !has_calls(message) && has_text(message);
-            self.alternation(&turns.into_iter().filter(|(_, message)| is_spoken(message)).collect::<Vec<_>>());
-        }
-        for (index, _) in self.numbered().filter(|(_, message)| message.role() == Role::System) {
-            let is_placed = match self.format {
-                Gemini | Bedrock => false,
-                _ if strict => index == 0,
-                Anthropic => {
-                    self.role_at(index.wrapping_sub(1)) == Some(Role::User)
-                        && matches!(self.role_at(index + 1), None | Some(Role::Assistant))
-                }
-                _ => true,
-            };
-            self.require(is_placed, index, Rule::SystemPlacement);
+    /// A user speaks first and last.
+    pub(crate) fn takes_turns(&mut self) {
+        self.user_first();
+        if let Some((index, last)) = self.turns().next_back() {
+            self.require(last.role() != Role::Assistant || has_calls(last), index, Rule::UserLast);
         }
     }
 
-    fn alternation(&mut self, turns: &[(usize, &Message)]) {
+    pub(crate) fn systems_stand(&mut self, is_placed: impl Fn(usize) -> bool) {
+        self.each(Rule::SystemPlacement, |index, message| message.role() != Role::System || is_placed(index));
+    }
+
+    pub(crate) fn call_ids(&mut self, is_valid: fn(&str) -> bool) {
+        self.each(Rule::CallId, |_, message| message.calls().all(|call| is_valid(call.id().unwrap_or_default())));
+    }
+
+    pub(crate) fn no_empty_parts(&mut self) {
+        self.each(Rule::EmptyPart, |_, message| {
+            let mut errors = message.results().filter(|result| result.is_error());
+            let is_empty = errors.any(|it| it.text().is_empty() && it.images().is_empty() && !it.is_structured());
+            message.parts().iter().all(Part::is_blank) || !is_empty && !message.parts().iter().any(Part::is_blank)
+        });
+    }
+
+    pub(crate) fn results_stand(&mut self, is_placed: fn(Place) -> bool) {
+        let messages = self.messages;
+        let has_texts: Vec<bool> = messages.iter().map(has_text).collect();
+        for step in self.steps {
+            let turn_end = step.range().find(|index| messages[*index].role() != Role::Assistant).unwrap_or(0);
+            let results_end = (turn_end..step.range().end).find(|index| !messages[*index].has_results());
+            for (call, result) in step.exchanges().iter().filter_map(|it| Some((it.call, it.result?))) {
+                let place = Place {
+                    is_direct: results_end.is_none_or(|end| result.message < end),
+                    is_next: result.message == turn_end,
+                    is_first: matches!(
+                        messages[result.message].parts()[result.part.saturating_sub(1)],
+                        Part::Result(_)
+                    ),
+                    is_beside_text: has_texts[result.message],
+                    call_ends_turn: call.message + 1 == turn_end,
+                };
+                self.require(is_placed(place), result.message, Rule::ResultPlacement);
+            }
+        }
+    }
+
+    fn turns(&self) -> impl DoubleEndedIterator<Item = (usize, &'a Message)> + use<'a> {
+        self.messages.iter().enumerate().filter(|(_, message)| message.role() != Role::System)
+    }
+
+    fn user_first(&mut self) {
+        let (index, first) = self.turns().next().unzip();
+        let may_open = |first: &Message| first.role() == Role::User || first.parts().iter().any(Part::must_stay);
+        self.require(first.is_some_and(may_open), index.unwrap_or(0), Rule::UserFirst);
+    }
+
+    fn alternation(&mut self, counts: fn(&Message) -> bool) {
+        let turns: Vec<_> = self.turns().filter(|(_, message)| counts(message)).collect();
         for [(_, before), (index, message)] in turns.array_windows() {
             self.require(before.role() != message.role(), *index, Rule::Alternation);
         }
     }
 
-    fn contents(&mut self) {
-        for (index, message) in self.numbered() {
-            let parts = message.parts();
-            // Plain text reads the same in Chat Completions and in the formats that it is mistaken for.
-            let is_plain = message.format() == OpenAiChat && !has_calls(message) && !message.has_results();
-            let fits =
-                message.format() == self.format || is_plain && matches!(self.format, Anthropic | OpenAiResponses);
-            self.require(fits || self.format == Format::Neutral, index, Rule::MixedFormats);
-            self.require(!parts.iter().all(Part::is_blank), index, Rule::EmptyMessage);
-            match self.format {
-                Anthropic | Bedrock if !parts.iter().all(Part::is_blank) => {
-                    let is_empty_error = message.results().any(|result| {
-                        result.is_error()
-                            && result.text().is_empty()
-                            && result.images().is_empty()
-                            && !result.is_structured()
-                    });
-                    self.require(!is_empty_error && !parts.iter().any(Part::is_blank), index, Rule::EmptyPart);
-                }
-                OpenAiChat if message.role() == Role::Assistant && !has_calls(message) => {
-                    self.require(!Json::trusted(message.json()).get("tool_calls").is_list(), index, Rule::EmptyPart);
-                }
-                OpenAiResponses if matches!(parts, [Part::Reasoning(_)]) => {
-                    self.require(self.role_at(index + 1) == Some(Role::Assistant), index, Rule::UnpairedReasoning);
-                }
-                _ => {}
-            }
-        }
-    }
-
-    fn ids(&mut self) {
-        let mut seen = HashSet::default();
-        for (index, message) in self.numbered() {
-            for id in message.calls().map(|call| call.id().unwrap_or_default()) {
-                let is_made_of = |marks: &str| id.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
-                let is_valid = match self.format {
-                    Anthropic => !id.is_empty() && is_made_of("_-"),
-                    Bedrock => (1..=64).contains(&id.len()) && is_made_of("_-.:"),
-                    OpenAiResponses => (1..=64).contains(&id.len()),
-                    // The older `function_call` has no id.
-                    OpenAiChat => id.len() <= 40,
-                    _ => true,
-                };
-                self.require(is_valid, index, Rule::CallId);
-                self.require(self.format != Anthropic || seen.insert(id), index, Rule::DuplicateCallId);
-            }
-        }
-    }
-
-    fn pairs(&mut self, steps: &[Step]) {
+    fn pairs(&mut self) {
         let messages = self.messages;
-        // The Responses API matches ids across the whole list.
-        let anywhere = if self.format == OpenAiResponses { messages } else { &[] };
-        let called: HashSet<_> = anywhere.iter().flat_map(Message::calls).filter_map(|call| call.id()).collect();
+        let calls = messages.iter().flat_map(Message::calls).filter(|call| (self.may_answer_late)(call));
+        let called: HashSet<_> = calls.filter_map(Call::id).collect();
         let mut late = HashSet::default();
-        for orphan in steps.iter().flat_map(Step::orphans) {
+        for orphan in self.steps.iter().flat_map(Step::orphans) {
             let Part::Result(result) = &messages[orphan.message].parts()[orphan.part] else { continue };
             late.extend(result.id().filter(|id| called.contains(id)));
             self.require(result.id().is_some_and(|id| called.contains(id)), orphan.message, Rule::OrphanResult);
         }
-        for step in steps {
-            let turn_end = step.range().find(|index| messages[*index].role() != Role::Assistant).unwrap_or(0);
-            let results_end = (turn_end..step.range().end).find(|index| !messages[*index].has_results());
-            for exchange in step.exchanges() {
-                let Part::Call(call) = &messages[exchange.call.message].parts()[exchange.call.part] else { continue };
-                let Some(result) = exchange.result else {
-                    self.require(
-                        call.id().is_some_and(|id| late.contains(id)),
-                        exchange.call.message,
-                        Rule::UnansweredCall,
-                    );
-                    continue;
-                };
-                let parts = messages[result.message].parts();
-                let is_direct = results_end.is_none_or(|end| result.message < end);
-                let is_first = || matches!(parts[result.part.saturating_sub(1)], Part::Result(_));
-                let is_placed = match self.format {
-                    OpenAiChat => is_direct && exchange.call.message + 1 == turn_end,
-                    Anthropic => is_direct && is_first(),
-                    Bedrock => result.message == turn_end && is_first(),
-                    Gemini => result.message == turn_end && !has_text(&messages[result.message]),
-                    _ => true,
-                };
-                self.require(is_placed, result.message, Rule::ResultPlacement);
-            }
-        }
-    }
-
-    fn markers(&mut self) {
-        let is_marked = |block: &Json<'_>| block.object().has("cache_control");
-        let (mut markers, mut compactions) = (0, 0);
-        for (index, message) in self.numbered() {
-            if memchr::memmem::find(message.json().as_bytes(), b"\"cache_control\"").is_some() {
-                let blocks = Json::trusted(message.json()).get("content").elements();
-                let nested = blocks.flat_map(|block| block.get("content").elements().chain([block]));
-                markers += nested.filter(is_marked).count();
-                self.require(markers <= 4, index, Rule::CacheMarkers);
-            }
-            for _ in message.parts().iter().filter(|part| must_stay(part)) {
-                compactions += 1;
-                self.require(compactions == 1, index, Rule::SecondCompaction);
-            }
-        }
-    }
-
-    /// Only models that sign calls require signatures, so a transcript without any is taken to need none.
-    fn signatures(&mut self, steps: &[Step]) {
-        let is_signed = |message: &Message| {
-            let mut parts = Json::trusted(message.json()).get("parts").elements().map(Json::object);
-            let first_call = parts.find(|part| part.has("functionCall") || part.has("function_call"));
-            first_call.is_some_and(|call| call.has("thoughtSignature") || call.has("thought_signature"))
-        };
-        if !self.messages.iter().any(|message| has_calls(message) && is_signed(message)) {
-            return;
-        }
-        let spoke = self.messages.iter().rposition(|message| message.role() == Role::User && !message.has_results());
-        for first in steps.iter().filter_map(|step| step.exchanges().first()).map(|exchange| exchange.call.message) {
-            self.require(Some(first) < spoke || is_signed(&self.messages[first]), first, Rule::MissingSignature);
+        for exchange in self.steps.iter().flat_map(Step::exchanges).filter(|exchange| exchange.result.is_none()) {
+            let Part::Call(call) = &messages[exchange.call.message].parts()[exchange.call.part] else { continue };
+            self.require(call.id().is_some_and(|id| late.contains(id)), exchange.call.message, Rule::UnansweredCall);
         }
     }
 }
 
-fn has_calls(message: &Message) -> bool {
+pub(crate) fn has_calls(message: &Message) -> bool {
     message.calls().next().is_some()
+}
+
+/// Whether `id` has only letters, digits and `marks`.
+pub(crate) fn is_made_of(id: &str, marks: &str) -> bool {
+    id.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
 }
 
 fn has_text(message: &Message) -> bool {
     message.parts().iter().any(|part| matches!(part, Part::Text(_) | Part::Image(_)))
-}
-
-fn must_stay(part: &Part) -> bool {
-    matches!(part, Part::Opaque(opaque) if opaque.must_stay())
 }

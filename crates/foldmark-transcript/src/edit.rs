@@ -67,7 +67,7 @@ impl Message {
                 splices.list.push((start..start + 1, opening));
             } else if content.is_list() {
                 let results = reading.parts.iter().take_while(|part| matches!(part, Part::Result(_))).count();
-                splices.insert(content, results, &wire::text_block(self.format(), self.role(), text));
+                splices.insert(content, results, &(self.format().spec().block)(self.role(), text));
             } else {
                 splices.set_member(message.json, "content", &quote(text));
             }

@@ -66,16 +66,10 @@ pub(crate) fn open(document: Json<'_>) -> Result<Option<Opened<'_>>, Error> {
     let system = field(&["system", "instructions", "systemInstruction", "system_instruction"]);
     let system = if system.is_object() { system.get("parts") } else { system };
     let tools = field(&["tools", "functions", "toolConfig"]);
-    let format = match key {
-        "input" => Some(Format::OpenAiResponses),
-        "contents" => Some(Format::Gemini),
-        _ if request.has("toolConfig") || request.has("modelId") => Some(Format::Bedrock),
-        _ => request.has("system").then_some(Format::Anthropic),
-    };
     Ok(Some(Opened {
         frame: Frame::around(document.raw(), &lists),
         lists,
-        format,
+        format: Format::all().rfind(|format| (format.spec().is_request)(request, key)),
         system: wire::texts(system).collect::<Vec<_>>().join("\n").into(),
         tools: tools_text(tools),
     }))

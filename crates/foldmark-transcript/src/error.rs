@@ -38,3 +38,21 @@ pub enum Error {
     #[non_exhaustive]
     UnknownFormat { name: String },
 }
+
+impl Error {
+    /// A name for this kind of error that no release changes.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Empty => "empty_input",
+            Self::TooLarge => "input_too_large",
+            Self::TooManyMessages => "too_many_messages",
+            Self::TooDeep { .. } => "json_too_deep",
+            Self::Encoding { .. } => "invalid_encoding",
+            Self::Syntax { .. } => "invalid_json",
+            Self::UnknownShape { .. } => "unknown_shape",
+            Self::Message { .. } => "invalid_message",
+            Self::WrongFormat { .. } => "wrong_format",
+            Self::UnknownFormat { .. } => "unknown_format",
+        }
+    }
+}

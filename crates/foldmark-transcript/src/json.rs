@@ -166,6 +166,11 @@ pub(crate) fn quote(text: &str) -> String {
     serde_json::to_string(text).unwrap_or_default()
 }
 
+/// A JSON list of `elements`, each of which is JSON.
+pub(crate) fn list(elements: impl IntoIterator<Item = String>) -> String {
+    format!("[{}]", elements.into_iter().collect::<Vec<_>>().join(","))
+}
+
 /// Appends a stretch of JSON that starts and ends between tokens, less its white space.
 pub(crate) fn push_compact(text: &str, out: &mut String) {
     let bytes = text.as_bytes();

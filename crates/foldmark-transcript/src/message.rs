@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::count::Remembered;
+use crate::formats::{Answer, neutral};
 use crate::json::{Json, quote};
 use crate::{Call, Error, Fingerprint, Format, Part, Passage, TokenCounter, ToolResult};
 use crate::{edit, estimate_tokens, identity, input, passage, wire};
@@ -81,7 +82,7 @@ struct Body {
 impl Message {
     /// A message in the [neutral](Format::Neutral) format, for a harness with its own message type.
     pub fn new(role: Role, parts: Vec<Part>) -> Self {
-        Self::assemble(Format::Neutral, role, wire::neutral::write(role, &parts), parts.into())
+        Self::assemble(Format::Neutral, role, neutral::write(role, &parts), parts.into())
     }
 
     /// A neutral system message.
@@ -121,9 +122,11 @@ impl Message {
         format: Format,
         results: impl IntoIterator<Item = (&'a Call, impl AsRef<str>, bool)>,
     ) -> Vec<Self> {
-        let write =
-            |(call, text, is_error): (_, _, _)| wire::answer::result(format, call, AsRef::as_ref(&text), is_error);
-        let messages = wire::answer::messages(format, results.into_iter().map(write).collect());
+        let results: Vec<_> = results.into_iter().collect();
+        let answers =
+            results.iter().map(|(call, text, is_error)| Answer { call, output: text.as_ref(), is_error: *is_error });
+        let messages =
+            if results.is_empty() { Vec::new() } else { (format.spec().answers)(&answers.collect::<Vec<_>>()) };
         // What this crate wrote is always a message.
         messages.into_iter().flat_map(|json| Self::read(format, json)).collect()
     }
@@ -225,7 +228,7 @@ impl Message {
 
     pub(crate) fn plain(format: Format, role: Role, text: &str) -> Self {
         let parts = (!text.is_empty()).then(|| Part::Text(text.to_owned()));
-        Self::assemble(format, role, wire::plain_message(format, role, text), parts.into_iter().collect())
+        Self::assemble(format, role, (format.spec().message)(role, text), parts.into_iter().collect())
     }
 
     pub(crate) fn has_results(&self) -> bool {

@@ -25,6 +25,10 @@ impl Part {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    pub(crate) fn must_stay(&self) -> bool {
+        matches!(self, Self::Opaque(opaque) if opaque.must_stay)
+    }
+
     pub(crate) fn is_blank(&self) -> bool {
         self.as_text().is_some_and(|text| text.trim().is_empty())
     }

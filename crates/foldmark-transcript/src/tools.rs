@@ -20,8 +20,7 @@ pub struct Tool {
 
 /// The entries for a request's list of tools. Gemini takes one entry that declares them all.
 pub fn declare(format: Format, tools: &[Tool]) -> Vec<Value> {
-    let declared: Vec<_> = tools.iter().map(|tool| tool.declare(format)).collect();
-    if format == Format::Gemini { vec![json!({ "functionDeclarations": declared })] } else { declared }
+    (format.spec().tools)(tools)
 }
 
 impl Tool {
@@ -63,24 +62,11 @@ impl Tool {
         }
     }
 
-    fn argument_names(&self) -> Vec<&str> {
+    pub(crate) fn argument_names(&self) -> Vec<&str> {
         self.schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect()
     }
 
-    fn declare(&self, format: Format) -> Value {
-        let Self { name, description, schema } = self;
-        let with = |key: &str, schema: &Value| json!({ "name": name, "description": description, key: schema });
-        match format {
-            Format::OpenAiChat => json!({ "type": "function", "function": with("parameters", schema) }),
-            // Strict mode, which this API assumes, has no optional arguments.
-            Format::OpenAiResponses => {
-                json!({ "type": "function", "name": name, "description": description, "parameters": schema, "strict": false })
-            }
-            Format::Anthropic => with("input_schema", schema),
-            Format::Bedrock => json!({ "toolSpec": with("inputSchema", &json!({ "json": schema })) }),
-            // Gemini refuses an object without properties.
-            Format::Gemini if self.argument_names().is_empty() => json!({ "name": name, "description": description }),
-            Format::Gemini | Format::Neutral => with("parameters", schema),
-        }
+    pub(crate) fn with_schema_under(&self, key: &str) -> Value {
+        json!({ "name": self.name, "description": self.description, key: self.schema })
     }
 }

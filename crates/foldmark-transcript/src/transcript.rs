@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use crate::count::Remembered;
 use crate::envelope::{self, Frame, Opened};
+use crate::formats::detect;
 use crate::identity::Hasher;
 use crate::json::Json;
 use crate::logs::{self, Extent};
 use crate::message::TOKENS_PER_MESSAGE;
-use crate::{Error, Fingerprint, Format, Message, Part, Role, TokenCounter, input, wire};
+use crate::{Error, Fingerprint, Format, Message, Part, Role, TokenCounter, input};
 
 /// A conversation: its messages, the system text and tools that stand outside their list, and the shape that it
 /// came in. Cheap to clone.
@@ -132,11 +133,11 @@ impl Transcript {
     /// When it is not a message. The transcript is then unchanged.
     pub fn push_value(&mut self, message: &Value) -> Result<(), Error> {
         let text = message.to_string();
-        let detected = wire::detect([input::value(&text)?]);
-        let format = self.format.or(detected.certain).or(detected.likely).unwrap_or(Format::OpenAiChat);
+        let (certain, likely) = detect([input::value(&text)?]);
+        let format = self.format.or(certain).or(likely).unwrap_or(Format::OpenAiChat);
         let number = self.messages.len() + 1;
         self.push(Message::read(format, text).map_err(|cause| Error::Message { number, cause })?);
-        self.format = self.format.or(detected.certain);
+        self.format = self.format.or(certain);
         Ok(())
     }
 
@@ -218,11 +219,11 @@ impl Transcript {
             return Ok(Self { format: Some(found), messages: Arc::new(messages), ..Self::default() });
         }
 
-        let detected = wire::detect(items.iter().copied());
+        let (certain, likely) = detect(items.iter().copied());
         let plain = items.iter().any(|item| stated.is_some() && item.get("content").is_string());
-        let needs_blocks = matches!(stated, Some(Format::Gemini | Format::Bedrock | Format::Neutral));
-        agree(stated, detected.certain.or((plain && needs_blocks).then_some(Format::OpenAiChat)))?;
-        let format = stated.or(detected.certain).or(suggested).or(detected.likely);
+        let needs_blocks = stated.is_some_and(|format| !format.spec().takes_strings);
+        agree(stated, certain.or((plain && needs_blocks).then_some(Format::OpenAiChat)))?;
+        let format = stated.or(certain).or(suggested).or(likely);
         let reading_as = format.unwrap_or(Format::OpenAiChat);
 
         let prompt = lists.first().and_then(|list| list.string()).map(|text| Ok(Message::user_text(reading_as, &text)));

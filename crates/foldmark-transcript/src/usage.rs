@@ -3,6 +3,16 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Format;
+
+/// Where a format reports usage. The counts under `prompt` add up, and so do those under `output`.
+pub(crate) struct UsageKeys {
+    /// The keys that lead there. Any may be absent, so that a stream's event serves as well as a reply.
+    pub(crate) path: &'static [&'static str],
+    pub(crate) prompt: &'static [&'static str],
+    pub(crate) output: &'static [&'static str],
+}
+
 /// The token counts of one request, never a sum over several. Cached tokens occupy the window, so they are included.
 ///
 /// Each provider's constructor takes the whole reply or just its usage object.
@@ -18,41 +28,45 @@ impl Usage {
         Self { prompt: prompt_tokens, output: output_tokens }
     }
 
+    /// From a reply in any format, or from its stream: a list of events, or a string of server-sent events or
+    /// JSON Lines. If it is not in `format`, as when plain text was taken for another, the others are tried.
+    ///
+    /// ```
+    /// # use foldmark_transcript::{Format, Usage};
+    /// let stream = "data: {\"usage\": {\"prompt_tokens\": 90, \"completion_tokens\": 7}}\n\ndata: [DONE]\n\n";
+    /// assert_eq!(Usage::read(Format::OpenAiChat, &stream.into()), Usage::new(90, 7));
+    /// ```
+    pub fn read(format: Format, reply: &Value) -> Self {
+        let parsed = reply.as_str().map(events);
+        let events = parsed.as_ref().or(reply.as_array()).map_or(std::slice::from_ref(reply), Vec::as_slice);
+        // Anthropic's keys take in those of the Responses API, and so go before them.
+        let mut read = [format, Format::Anthropic].into_iter().chain(Format::all()).map(|it| Self::of(it, events));
+        read.find(|usage| usage.prompt > 0).unwrap_or_else(|| Self::of(format, events))
+    }
+
     /// From Anthropic Messages, which reports cached tokens apart. Of a server-side loop, the last pass counts.
     pub fn anthropic(reply: &Value) -> Self {
-        let usage = within(reply, &["message", "usage"]);
-        let usage = usage["iterations"].as_array().and_then(|passes| passes.last()).unwrap_or(usage);
-        Self::sum(
-            usage,
-            &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
-            &["output_tokens"],
-        )
+        Self::of(Format::Anthropic, [reply])
     }
 
     /// From Chat Completions, or a compatible server.
     pub fn openai_chat(reply: &Value) -> Self {
-        Self::sum(within(reply, &["usage"]), &["prompt_tokens"], &["completion_tokens"])
+        Self::of(Format::OpenAiChat, [reply])
     }
 
     /// From the Responses API.
     pub fn openai_responses(reply: &Value) -> Self {
-        Self::sum(within(reply, &["response", "usage"]), &["input_tokens"], &["output_tokens"])
+        Self::of(Format::OpenAiResponses, [reply])
     }
 
     /// From Gemini, over REST or in the Python SDK's spelling. Thoughts count as output.
     pub fn gemini(reply: &Value) -> Self {
-        let output = ["candidatesTokenCount", "thoughtsTokenCount", "candidates_token_count", "thoughts_token_count"];
-        Self::sum(
-            within(reply, &["usageMetadata", "usage_metadata"]),
-            &["promptTokenCount", "prompt_token_count"],
-            &output,
-        )
+        Self::of(Format::Gemini, [reply])
     }
 
     /// From Bedrock Converse, which reports cached tokens apart.
     pub fn bedrock(reply: &Value) -> Self {
-        let prompt = ["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"];
-        Self::sum(within(reply, &["metadata", "usage"]), &prompt, &["outputTokens"])
+        Self::of(Format::Bedrock, [reply])
     }
 
     /// The size of the prompt, or `None` if the provider reported nothing or zero.
@@ -65,15 +79,30 @@ impl Usage {
         self.output
     }
 
-    fn sum(usage: &Value, prompt: &[&str], output: &[&str]) -> Self {
-        let total = |keys: &[&str]| keys.iter().filter_map(|key| usage[key].as_f64()).sum::<f64>() as usize;
+    /// A stream's counts are running totals, which an event may leave out or give as zeros.
+    fn of<'a>(format: Format, events: impl IntoIterator<Item = &'a Value>) -> Self {
+        let UsageKeys { path, prompt, output } = format.spec().usage;
+        let within = |value: &'a Value, key: &&str| value.get(key).filter(|inner| inner.is_object()).unwrap_or(value);
+        let last_pass = |usage: &'a Value| usage["iterations"].as_array().and_then(|it| it.last()).unwrap_or(usage);
+        let reports: Vec<_> = events.into_iter().map(|event| last_pass(path.iter().fold(event, within))).collect();
+        let total = |keys: &[&str]| {
+            let telling = reports.iter().rev().filter(|usage| keys.iter().any(|key| usage[key].as_f64() > Some(0.0)));
+            keys.iter().filter_map(|key| telling.clone().find_map(|usage| usage[key].as_f64())).sum::<f64>() as usize
+        };
         Self::new(total(prompt), total(output))
     }
 }
 
-/// Descends through whichever of `keys` are there, so that a stream's event serves as well as a reply.
-fn within<'a>(value: &'a Value, keys: &[&str]) -> &'a Value {
-    keys.iter().fold(value, |value, key| value.get(key).filter(|inner| inner.is_object()).unwrap_or(value))
+/// The JSON values in a text: the whole of it, or else its server-sent events or lines.
+fn events(text: &str) -> Vec<Value> {
+    let text = text.trim_start_matches('\u{feff}');
+    let data = text.lines().filter_map(|line| line.strip_prefix("data:")).filter(|data| data.trim() != "[DONE]");
+    let data = data.collect::<Vec<_>>().join("\n");
+    let values = serde_json::Deserializer::from_str(if data.is_empty() { text } else { &data }).into_iter();
+    values
+        .map_while(Result::ok)
+        .flat_map(|value| if let Value::Array(list) = value { list } else { vec![value] })
+        .collect()
 }
 
 const OVERFLOW_CODES: &[&str] = &[

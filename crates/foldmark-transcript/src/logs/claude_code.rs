@@ -3,11 +3,21 @@
 use foldhash::HashSet;
 
 use super::turns::{Turns, text_block};
-use super::{Entry, Extent, Tree};
-use crate::Origin;
+use super::{Entry, Extent, Log, Tree};
 use crate::json::{Json, Object};
+use crate::{Format, Origin};
 
-pub(super) fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
+pub(super) const LOG: Log = Log { writes, format: Format::Anthropic, read };
+
+fn writes(line: &Object<'_>) -> bool {
+    match &*line.str("type") {
+        "user" | "assistant" => line.get("message").is_object(),
+        "summary" => line.has("leafUuid"),
+        kind => matches!(kind, "file-history-snapshot" | "queue-operation"),
+    }
+}
+
+fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
     let tree = Tree::new(lines, "uuid", "parentUuid");
     // A subagent's lines are its own conversation, unless the file holds nothing else.
     let is_side = |line: &Object<'_>| line.get("isSidechain").is_true() || line.has("parent_tool_use_id");

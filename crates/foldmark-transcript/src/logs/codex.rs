@@ -4,11 +4,17 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 
-use super::{Entry, Extent, NO_RESULT};
+use super::{Entry, Extent, Log, NO_RESULT};
 use crate::json::{Json, Object, quote};
 use crate::{Format, Origin, Role, wire};
 
-pub(super) fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
+pub(super) const LOG: Log = Log {
+    writes: |line| line.has("payload") && matches!(&*line.str("type"), "session_meta" | "response_item" | "event_msg"),
+    format: Format::OpenAiResponses,
+    read,
+};
+
+fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
     let events = lines.iter().filter(|line| line.str("type") == "event_msg").map(|line| line.get("payload").object());
     let typed = events.filter(|event| event.str("type") == "user_message");
     let typed: HashSet<String> = typed.map(|event| event.str("message").trim().to_owned()).collect();
@@ -28,7 +34,7 @@ pub(super) fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
                 // Before it logged the new history, Codex kept what the user typed and added the summary.
                 entries.retain(|(_, origin)| extent == Extent::History || *origin == Some(Origin::User));
                 let summary = payload.get("message").string().filter(|summary| !summary.trim().is_empty());
-                let summary = summary.map(|text| wire::plain_message(Format::OpenAiResponses, Role::User, &text));
+                let summary = summary.map(|text| (LOG.format.spec().message)(Role::User, &text));
                 entries.extend(summary.map(|json| (json, Some(Origin::Harness))));
             }
             ("event_msg", Extent::Live) if payload.object().str("type") == "thread_rolled_back" => {

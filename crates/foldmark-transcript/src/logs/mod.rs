@@ -1,4 +1,4 @@
-//! Recorded logs of Claude Code, Codex and pi. Lines of kinds that are not known here are skipped.
+//! Recorded logs. Each harness has a file with a [`Log`], and one entry in [`LOGS`]. Unknown lines are skipped.
 
 mod claude_code;
 mod codex;
@@ -9,6 +9,17 @@ use foldhash::HashMap;
 
 use crate::json::{Json, Object};
 use crate::{Error, Format, Message, Origin};
+
+const LOGS: &[Log] = &[codex::LOG, claude_code::LOG, pi::LOG];
+
+/// How a harness's log is recognised and read.
+struct Log {
+    /// Whether only this harness writes such a line.
+    writes: fn(&Object<'_>) -> bool,
+    /// The format of the entries that `read` gives.
+    format: Format,
+    read: fn(&[Object<'_>], Extent) -> Vec<Entry>,
+}
 
 /// The result that stands in for one that the log lacks, since providers refuse an unanswered call.
 pub(crate) const NO_RESULT: &str = "[no result was recorded]";
@@ -27,21 +38,11 @@ type Entry = (String, Option<Origin>);
 
 /// Reads `values` as the lines of a log, if they are.
 pub(crate) fn read(values: &[Json<'_>], extent: Extent) -> Option<Result<(Format, Vec<Message>), Error>> {
-    type Reader = fn(&[Object<'_>], Extent) -> Vec<Entry>;
     let lines = values.iter().filter(|value| value.is_object()).map(|value| value.object());
-    let (format, reader) = lines.take_while(|line| !line.has("role")).find_map(|line| match &*line.str("type") {
-        "session_meta" | "response_item" | "event_msg" if line.has("payload") => {
-            Some((Format::OpenAiResponses, codex::read as Reader))
-        }
-        "user" | "assistant" if line.get("message").is_object() => Some((Format::Anthropic, claude_code::read)),
-        "file-history-snapshot" | "queue-operation" => Some((Format::Anthropic, claude_code::read)),
-        "summary" if line.has("leafUuid") => Some((Format::Anthropic, claude_code::read)),
-        "message" if line.get("message").is_object() => Some((Format::Anthropic, pi::read)),
-        "session" if line.has("cwd") => Some((Format::Anthropic, pi::read)),
-        _ => None,
-    })?;
+    let mut unlike_messages = lines.take_while(|line| !line.has("role"));
+    let &Log { format, read, .. } = unlike_messages.find_map(|line| LOGS.iter().find(|log| (log.writes)(&line)))?;
     let lines: Vec<_> = values.iter().map(|value| value.object()).collect();
-    let messages = reader(&lines, extent).into_iter().enumerate().map(|(index, (json, origin))| {
+    let messages = read(&lines, extent).into_iter().enumerate().map(|(index, (json, origin))| {
         let mut message = Message::read(format, json).map_err(|cause| Error::Message { number: index + 1, cause })?;
         message.origin = origin.or(message.origin);
         Ok(message)

@@ -1,11 +1,17 @@
 //! pi's session files, read as Anthropic messages: that format holds all that pi records, errors and images included.
 
-use super::turns::{Turns, is_blank, list, result_block, text_block};
-use super::{Entry, Extent, Tree};
-use crate::Origin;
-use crate::json::{Json, Object, quote};
+use super::turns::{Turns, is_blank, result_block, text_block};
+use super::{Entry, Extent, Log, Tree};
+use crate::json::{Json, Object, list, quote};
+use crate::{Format, Origin};
 
-pub(super) fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
+pub(super) const LOG: Log = Log { writes, format: Format::Anthropic, read };
+
+fn writes(line: &Object<'_>) -> bool {
+    line.str("type") == "message" && line.get("message").is_object() || line.str("type") == "session" && line.has("cwd")
+}
+
+fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
     let order = match extent {
         Extent::History => (0..lines.len()).collect(),
         Extent::Live => live(lines),

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::{Entry, Extent, NO_RESULT};
-use crate::json::{Json, quote};
+use crate::json::{Json, list, quote};
 use crate::{Format, Origin, Role, wire};
 
 #[derive(Default)]
@@ -114,12 +114,8 @@ fn message(role: &str, content: &str) -> String {
     format!(r#"{{"role":"{role}","content":{content}}}"#)
 }
 
-pub(super) fn list(blocks: impl IntoIterator<Item = String>) -> String {
-    format!("[{}]", blocks.into_iter().collect::<Vec<_>>().join(","))
-}
-
 pub(super) fn text_block(text: &str) -> String {
-    wire::text_block(Format::Anthropic, Role::User, text)
+    (Format::Anthropic.spec().block)(Role::User, text)
 }
 
 pub(super) fn result_block(call_id: &str, content: &str, is_error: bool) -> String {

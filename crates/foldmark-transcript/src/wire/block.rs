@@ -42,13 +42,13 @@ pub(super) fn media(block: &Object<'_>) -> Part {
     image(block).map_or_else(|| Part::Opaque(opaque(block)), Part::Image)
 }
 
-pub(super) fn opaque(block: &Object<'_>) -> Opaque {
+pub(crate) fn opaque(block: &Object<'_>) -> Opaque {
     let must_stay = matches!(&*block.str("type"), "compaction" | "compaction_summary" | "context_compaction");
     Opaque { id: Hasher::default().block(block.json).finish(), tokens: opaque_tokens("", block.json), must_stay }
 }
 
 /// What encrypted text of this length holds: base64 makes four characters of three bytes, or nearly a token.
-pub(super) fn sealed_tokens(sealed: Json<'_>) -> usize {
+pub(crate) fn sealed_tokens(sealed: Json<'_>) -> usize {
     if sealed.is_string() { sealed.raw().len() / 5 } else { 0 }
 }
 

@@ -3,18 +3,14 @@
 //! The formats' shapes never conflict, so one reader knows them all and goes by shape. A message therefore has the
 //! same parts, and the same identity, whichever format its transcript is taken for.
 
-pub(crate) mod answer;
-mod block;
-mod detect;
-pub(crate) mod neutral;
-mod responses;
-mod result;
+pub(crate) mod block;
+pub(crate) mod result;
 
 pub(crate) use block::texts;
-pub(crate) use detect::detect;
 pub(crate) use result::{ResultSite, Wrapping};
 
-use crate::json::{Json, Object, quote};
+use crate::formats::{neutral, responses};
+use crate::json::{Json, Object};
 use crate::{Call, Format, Origin, Part, Reasoning, Role};
 
 /// A message's content, with the place of each part in its JSON.
@@ -43,12 +39,12 @@ pub(crate) struct TextSite<'a> {
 }
 
 impl<'a> Reading<'a> {
-    fn push(&mut self, (part, site): (Part, Site<'a>)) {
+    pub(crate) fn push(&mut self, (part, site): (Part, Site<'a>)) {
         self.parts.push(part);
         self.sites.push(site);
     }
 
-    fn push_content(&mut self, content: Json<'a>) -> Result<(), String> {
+    pub(crate) fn push_content(&mut self, content: Json<'a>) -> Result<(), String> {
         if let Some(text) = content.string() {
             if !text.is_empty() {
                 self.push((Part::Text(text.into()), Site::Text(TextSite { value: content, block: None })));
@@ -150,35 +146,10 @@ pub(crate) fn read(format: Format, json: Json<'_>) -> Result<Reading<'_>, String
     Ok(reading)
 }
 
-/// A message of one text.
-pub(crate) fn plain_message(format: Format, role: Role, text: &str) -> String {
-    let name = role.name();
-    let block = || text_block(format, role, text);
-    match format {
-        Format::OpenAiChat | Format::Anthropic => format!(r#"{{"role":"{name}","content":{}}}"#, quote(text)),
-        Format::OpenAiResponses => format!(r#"{{"type":"message","role":"{name}","content":[{}]}}"#, block()),
-        Format::Gemini if role == Role::Assistant => format!(r#"{{"role":"model","parts":[{}]}}"#, block()),
-        Format::Gemini => format!(r#"{{"role":"{name}","parts":[{}]}}"#, block()),
-        Format::Bedrock => format!(r#"{{"role":"{name}","content":[{}]}}"#, block()),
-        Format::Neutral => neutral::write(role, &[Part::Text(text.to_owned())]),
-    }
-}
-
-/// An element of a content list.
-pub(crate) fn text_block(format: Format, role: Role, text: &str) -> String {
-    let wrapping = match format {
-        Format::OpenAiResponses if role == Role::Assistant => Wrapping::Typed("output_text"),
-        Format::OpenAiResponses => Wrapping::Typed("input_text"),
-        Format::Gemini | Format::Bedrock => Wrapping::Untyped,
-        Format::OpenAiChat | Format::Anthropic | Format::Neutral => Wrapping::Typed("text"),
-    };
-    wrapping.block(text)
-}
-
-fn call_of(holder: &Object<'_>, argument_keys: &[&str], id: Json<'_>) -> Part {
+pub(crate) fn call_of(holder: &Object<'_>, argument_keys: &[&str], id: Json<'_>) -> Part {
     Part::Call(Call::new(holder.str("name"), text_or_empty(holder.first(argument_keys))).with_id(text_or_empty(id)))
 }
 
-fn text_or_empty(value: Json<'_>) -> String {
+pub(crate) fn text_or_empty(value: Json<'_>) -> String {
     if value.is_null() { String::new() } else { value.text().into() }
 }

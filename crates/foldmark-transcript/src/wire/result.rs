@@ -32,7 +32,7 @@ impl Wrapping {
     }
 }
 
-pub(super) fn read<'a>(holder: &Object<'a>, key: &'static str, id: Json<'a>, wrapping: Wrapping) -> (Part, Site<'a>) {
+pub(crate) fn read<'a>(holder: &Object<'a>, key: &'static str, id: Json<'a>, wrapping: Wrapping) -> (Part, Site<'a>) {
     let content = holder.get(key);
     let fields = content.object();
     let is_error = holder.first(&["is_error", "isError"]).is_true()

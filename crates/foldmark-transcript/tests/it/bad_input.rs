@@ -103,3 +103,9 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn each_kind_of_error_has_its_code() {
+    let codes = ["", "[", "{}", "[7]"].map(|input| Transcript::parse(input).unwrap_err().code());
+    assert_eq!(codes, ["empty_input", "invalid_json", "unknown_shape", "invalid_message"]);
+}

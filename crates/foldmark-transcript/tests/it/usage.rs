@@ -1,5 +1,5 @@
-use foldmark_transcript::{Usage, is_context_overflow};
-use serde_json::json;
+use foldmark_transcript::{Format, Usage, is_context_overflow};
+use serde_json::{Value, json};
 
 #[test]
 fn cached_tokens_are_counted_once() {
@@ -62,5 +62,40 @@ fn throttling_and_other_errors_are_not_overflow() {
     ];
     for error in errors {
         assert!(!is_context_overflow(error), "{error}");
+    }
+}
+
+#[test]
+fn a_stream_gives_the_usage_of_its_reply() {
+    let start = json!({"input_tokens": 4, "cache_read_input_tokens": 996, "output_tokens": 1});
+    let gemini = |output: usize| json!({"usageMetadata": {"promptTokenCount": 1000, "candidatesTokenCount": output}});
+    let streams = [
+        (
+            Format::Anthropic,
+            json!([{"message": {"usage": start}}, {"usage": {"input_tokens": 0, "output_tokens": 7}}, {}]),
+        ),
+        (Format::OpenAiChat, json!([{"usage": null}, {"usage": {"prompt_tokens": 1000, "completion_tokens": 7}}])),
+        (
+            Format::OpenAiResponses,
+            json!([{"response": {}}, {"response": {"usage": {"input_tokens": 1000, "output_tokens": 7}}}]),
+        ),
+        (Format::Gemini, json!([gemini(2), gemini(7)])),
+        (
+            Format::Bedrock,
+            json!([{"messageStop": {}}, {"metadata": {"usage": {"inputTokens": 1000, "outputTokens": 7}}}]),
+        ),
+    ];
+    for (format, events) in streams {
+        let each = |write: fn(&Value) -> String| events.as_array().unwrap().iter().map(write).collect::<String>();
+        let sse = each(|event| format!(": ping\r\nevent: e\r\ndata: {event}\r\n\r\n")) + "data: [DONE]\r\n\r\n";
+        for stream in
+            [events.clone(), sse.into(), each(|event| format!("{event}\n")).into(), format!("{events:#}").into()]
+        {
+            assert_eq!(
+                [format, Format::Neutral].map(|it| Usage::read(it, &stream)),
+                [Usage::new(1000, 7); 2],
+                "{stream}"
+            );
+        }
     }
 }

@@ -1,11 +1,57 @@
-//! The items of OpenAI's Responses API that have no role.
+//! OpenAI's Responses API, whose items mostly have no role.
 
-use super::{Reading, Site, Wrapping, block, result, text_or_empty, texts};
+use serde_json::json;
+
+use super::{Answer, Evidence, Spec};
+use crate::check::Checker;
 use crate::json::Object;
-use crate::{Call, Origin, Part, Reasoning, Role, ToolResult};
+use crate::tools::Tool;
+use crate::usage::UsageKeys;
+use crate::wire::{Reading, Site, Wrapping, block, result, text_or_empty, texts};
+use crate::{Call, Origin, Part, Reasoning, Role, Rule, ToolResult};
+
+pub(super) static SPEC: Spec = Spec {
+    aliases: &["responses"],
+    shows: |item, blocks| {
+        let own = Evidence::Block.of_types(blocks, &["input_text", "output_text", "input_image", "input_file"]);
+        let is_typed = item.str("type") == "message" && item.get("content").is_string();
+        Evidence::Message.when(is_item(item)).or(own).or(Evidence::Likely.when(is_typed))
+    },
+    is_request: |_, key| key == "input",
+    message: |role, text| format!(r#"{{"type":"message","role":"{}","content":[{}]}}"#, role.name(), block(role, text)),
+    block,
+    answers: |answers| answers.iter().map(answer).collect(),
+    tools: |tools| {
+        // Strict mode, which this API assumes, has no optional arguments.
+        let declare = |Tool { name, description, schema }: &Tool| json!({ "type": "function", "name": name, "description": description, "parameters": schema, "strict": false });
+        tools.iter().map(declare).collect()
+    },
+    usage: UsageKeys { path: &["response", "usage"], ..Spec::PLAIN.usage },
+    rules,
+    ..Spec::PLAIN
+};
+
+fn block(role: Role, text: &str) -> String {
+    Wrapping::Typed(if role == Role::Assistant { "output_text" } else { "input_text" }).block(text)
+}
+
+fn answer(answer: &Answer<'_>) -> String {
+    let ((id, _), output) = (answer.id_and_name(), answer.telling_text());
+    format!(r#"{{"type":"function_call_output","call_id":{id},"output":{output}}}"#)
+}
+
+fn rules(checker: &mut Checker<'_>) {
+    let messages = checker.messages;
+    checker.may_answer_late = |_| true;
+    checker.call_ids(|id| (1..=64).contains(&id.len()));
+    checker.each(Rule::UnpairedReasoning, |at, item| {
+        !matches!(item.parts(), [Part::Reasoning(_)])
+            || messages.get(at + 1).is_some_and(|it| it.role() == Role::Assistant)
+    });
+}
 
 /// Whether this is an item of a kind that only this API has.
-pub(super) fn is_item(item: &Object<'_>) -> bool {
+pub(crate) fn is_item(item: &Object<'_>) -> bool {
     let kind = item.str("type");
     !item.has("role")
         && (kind.ends_with("_call")
@@ -13,7 +59,7 @@ pub(super) fn is_item(item: &Object<'_>) -> bool {
             || matches!(&*kind, "reasoning" | "compaction" | "item_reference"))
 }
 
-pub(super) fn read<'a>(item: &Object<'a>, mut reading: Reading<'a>) -> Result<Reading<'a>, String> {
+pub(crate) fn read<'a>(item: &Object<'a>, mut reading: Reading<'a>) -> Result<Reading<'a>, String> {
     let kind = item.str("type");
     reading.role = Role::Assistant;
     match &*kind {

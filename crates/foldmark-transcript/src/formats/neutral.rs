@@ -1,10 +1,19 @@
 //! foldmark's own JSON for a message. Archives hold it, so it is a stored format with a version.
 
-use super::{Reading, Site, TextSite, Wrapping, call_of, result};
+use super::{Answer, Evidence, Spec};
 use crate::json::{Json, Object, quote};
-use crate::{Fingerprint, Image, Opaque, Part, Reasoning, Role};
+use crate::wire::{Reading, Site, TextSite, Wrapping, call_of, result};
+use crate::{Fingerprint, Image, Opaque, Part, Reasoning, Role, ToolResult};
 
-pub(super) const VERSION_KEY: &str = "foldmark";
+pub(super) static SPEC: Spec = Spec {
+    shows: |message, _| Evidence::Message.when(message.has(VERSION_KEY)),
+    takes_strings: false,
+    message: |role, text| write(role, &[Part::Text(text.to_owned())]),
+    answers: |answers| answers.iter().map(answer).collect(),
+    ..Spec::PLAIN
+};
+
+pub(crate) const VERSION_KEY: &str = "foldmark";
 const VERSION: usize = 1;
 
 /// Far above any real cost, and low enough that no sum of costs overflows.
@@ -13,6 +22,11 @@ const MOST_TOKENS: usize = u32::MAX as usize;
 pub(crate) fn write(role: Role, parts: &[Part]) -> String {
     let parts: Vec<String> = parts.iter().map(write_part).collect();
     format!(r#"{{"{VERSION_KEY}":{VERSION},"role":"{}","parts":[{}]}}"#, role.name(), parts.join(","))
+}
+
+fn answer(Answer { call, output, is_error }: &Answer<'_>) -> String {
+    let result = ToolResult::new(*output).with_id(call.id().unwrap_or_default()).with_name(call.name());
+    write(Role::Tool, &[Part::Result(result.with_error(*is_error))])
 }
 
 fn write_part(part: &Part) -> String {
@@ -53,7 +67,7 @@ fn write_part(part: &Part) -> String {
     format!(r#"{{"type":"{kind}"{}}}"#, members.collect::<String>())
 }
 
-pub(super) fn read<'a>(message: &Object<'a>, mut reading: Reading<'a>) -> Result<Reading<'a>, String> {
+pub(crate) fn read<'a>(message: &Object<'a>, mut reading: Reading<'a>) -> Result<Reading<'a>, String> {
     let version = message.get(VERSION_KEY);
     if version.number() != Some(VERSION) {
         let version = crate::text::clip(version.raw(), 20);

@@ -1,0 +1,63 @@
+//! Anthropic Messages.
+
+use foldhash::HashSet;
+
+use super::spec::listing;
+use super::{Answer, Evidence, Spec};
+use crate::check::{Checker, is_made_of};
+use crate::json::{Json, quote};
+use crate::usage::UsageKeys;
+use crate::{Role, Rule};
+
+pub(super) static SPEC: Spec = Spec {
+    shows: |_, blocks| {
+        let shared = ["thinking", "redacted_thinking", "image", "document", "compaction"];
+        let own = Evidence::Block.of_types(blocks, &["tool_use", "tool_result", "server_tool_use"]);
+        own.or(Evidence::Likely.of_types(blocks, &shared))
+    },
+    is_request: |request, key| request.has("system") && !matches!(key, "input" | "contents"),
+    answers: |answers| vec![listing("user", "content", answers.iter().map(answer))],
+    tools: |tools| tools.iter().map(|tool| tool.with_schema_under("input_schema")).collect(),
+    usage: UsageKeys {
+        path: &["message", "usage"],
+        prompt: &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
+        output: &["output_tokens"],
+    },
+    rules,
+    ..Spec::PLAIN
+};
+
+fn answer(answer: &Answer<'_>) -> String {
+    let ((id, _), content) = (answer.id_and_name(), quote(answer.text()));
+    let flag = if answer.is_error { r#","is_error":true"# } else { "" };
+    format!(r#"{{"type":"tool_result","tool_use_id":{id},"content":{content}{flag}}}"#)
+}
+
+fn rules(checker: &mut Checker<'_>) {
+    let (messages, mut ids, mut compactions, mut markers) = (checker.messages, HashSet::default(), 0, 0);
+    let role_at = |index: usize| messages.get(index).map(|message| message.role());
+    checker.takes_turns();
+    checker.no_empty_parts();
+    checker.call_ids(|id| !id.is_empty() && is_made_of(id, "_-"));
+    checker.results_stand(|place| place.is_direct && place.is_first);
+    let is_strict = checker.is_strict;
+    checker.systems_stand(|at| {
+        is_strict
+            || role_at(at.wrapping_sub(1)) == Some(Role::User)
+                && matches!(role_at(at + 1), None | Some(Role::Assistant))
+    });
+    checker.each(Rule::DuplicateCallId, |_, message| message.calls().filter(|it| !ids.insert(it.id())).count() == 0);
+    checker.each(Rule::SecondCompaction, |_, message| {
+        let own = message.parts().iter().filter(|part| part.must_stay()).count();
+        compactions += own;
+        own == 0 || compactions == 1
+    });
+    checker.each(Rule::CacheMarkers, |_, message| {
+        memchr::memmem::find(message.json().as_bytes(), b"\"cache_control\"").is_none() || {
+            let blocks = Json::trusted(message.json()).get("content").elements();
+            let nested = blocks.flat_map(|block| block.get("content").elements().chain([block]));
+            markers += nested.filter(|block| block.object().has("cache_control")).count();
+            markers <= 4
+        }
+    });
+}

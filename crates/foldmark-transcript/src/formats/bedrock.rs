@@ -1,0 +1,45 @@
+//! Bedrock Converse.
+
+use serde_json::json;
+
+use super::spec::listing;
+use super::{Answer, Evidence, Spec};
+use crate::check::is_made_of;
+use crate::tools::Tool;
+use crate::usage::UsageKeys;
+use crate::wire::Wrapping;
+
+pub(super) static SPEC: Spec = Spec {
+    shows: |_, blocks| Evidence::Block.when(blocks.iter().any(|it| it.json.is_object() && it.str("type").is_empty())),
+    is_request: |request, key| {
+        (request.has("toolConfig") || request.has("modelId")) && !matches!(key, "input" | "contents")
+    },
+    takes_strings: false,
+    alternates: true,
+    message: |role, text| listing(role.name(), "content", [Wrapping::Untyped.block(text)]),
+    block: |_, text| Wrapping::Untyped.block(text),
+    answers: |answers| vec![listing("user", "content", answers.iter().map(answer))],
+    tools: |tools| {
+        let wrapped = |tool: &Tool| Tool { schema: json!({ "json": tool.schema }), ..*tool };
+        tools.iter().map(|tool| json!({ "toolSpec": wrapped(tool).with_schema_under("inputSchema") })).collect()
+    },
+    usage: UsageKeys {
+        path: &["metadata", "usage"],
+        prompt: &["inputTokens", "cacheReadInputTokens", "cacheWriteInputTokens"],
+        output: &["outputTokens"],
+    },
+    rules: |checker| {
+        checker.takes_turns();
+        checker.no_empty_parts();
+        checker.systems_stand(|_| false);
+        checker.call_ids(|id| (1..=64).contains(&id.len()) && is_made_of(id, "_-.:"));
+        checker.results_stand(|place| place.is_next && place.is_first);
+    },
+    ..Spec::PLAIN
+};
+
+fn answer(answer: &Answer<'_>) -> String {
+    let ((id, _), block) = (answer.id_and_name(), Wrapping::Untyped.block(answer.some_text()));
+    let status = if answer.is_error { r#","status":"error""# } else { "" };
+    format!(r#"{{"toolResult":{{"toolUseId":{id},"content":[{block}]{status}}}}}"#)
+}
