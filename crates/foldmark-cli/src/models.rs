@@ -12,12 +12,10 @@ use foldmark_http::{Client, Server};
 
 use crate::exit::bad_input;
 
-/// Gives `builder` the config and the models that it names. `command` takes the place of its summarizer.
-pub(crate) fn configure(mut builder: Builder, config: Config, command: Option<&str>) -> Result<Builder> {
+/// Gives `builder` the config and the models that it names.
+pub(crate) fn configure(mut builder: Builder, config: Config) -> Result<Builder> {
     let compression = &config.compression;
-    if let Some(command) = command {
-        builder = builder.summarizer(Named(command.to_owned(), CommandSummarizer::shell(command)));
-    } else if let Some(name) = &compression.summarizer {
+    if let Some(name) = &compression.summarizer {
         builder = with_summarizer(builder, &config, name)?;
     }
     if let Some(name) = &compression.verifier_model {

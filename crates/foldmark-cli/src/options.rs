@@ -1,10 +1,11 @@
 //! The options that commands share.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use foldmark::config::Loaded;
+use foldmark::config::{Api, Endpoint, Loaded};
 use foldmark::{Builder, Compactor, Config, FileStore, Session, Store};
 
 use crate::exit::bad_input;
@@ -41,6 +42,35 @@ pub(crate) struct ConfigOption {
     /// A settings file; `foldmark config template` prints one
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+}
+
+/// What takes the place of the config's settings for a summarizer.
+#[derive(clap::Args)]
+pub(crate) struct SummarizerOptions {
+    /// The most tokens in one request to the summarizer [default: 32000]
+    #[arg(long, value_name = "N")]
+    summarizer_input: Option<NonZeroUsize>,
+    /// The most tokens in one of its replies [default: 8000]
+    #[arg(long, value_name = "N")]
+    summarizer_output: Option<NonZeroUsize>,
+    /// How long one reply may take. A command is then ended, with the processes that it started [default: 600]
+    #[arg(long, value_name = "SECONDS")]
+    summarizer_timeout: Option<NonZeroUsize>,
+}
+
+impl SummarizerOptions {
+    /// Applies them to the endpoint called `name`, which is made if there is a `command`.
+    pub(crate) fn apply(&self, config: &mut Config, name: &str, command: Option<&str>) {
+        if let Some(command) = command {
+            let mut endpoint = Endpoint::default();
+            (endpoint.api, endpoint.command) = (Api::Command, Some(command.to_owned()));
+            config.endpoints.insert(name.to_owned(), endpoint);
+        }
+        let Some(endpoint) = config.endpoints.get_mut(name) else { return };
+        endpoint.max_input_tokens = self.summarizer_input.map(usize::from).or(endpoint.max_input_tokens);
+        endpoint.max_output_tokens = self.summarizer_output.map(usize::from).or(endpoint.max_output_tokens);
+        endpoint.timeout_seconds = self.summarizer_timeout.map(usize::from).or(endpoint.timeout_seconds);
+    }
 }
 
 impl StoreOption {

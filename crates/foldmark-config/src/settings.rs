@@ -64,8 +64,8 @@ pub struct Compression {
 impl Default for Compression {
     fn default() -> Self {
         Self {
-            knowledge_retention: 25,
-            analysis_findings_max_tokens: 4_000,
+            knowledge_retention: 1_000,
+            analysis_findings_max_tokens: 100_000,
             strict_alternation: false,
             max_bytes: 0,
             summarizer: None,

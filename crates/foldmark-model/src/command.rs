@@ -17,7 +17,8 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 /// Runs a program for each request: the request's JSON on its standard input, the reply on its standard output.
 ///
 /// A non-zero exit status is an error that carries the end of the program's standard error. If that says that the
-/// prompt is too long, the error is [`ModelError::Overflow`]. A program that outlives the timeout is killed.
+/// prompt is too long, the error is [`ModelError::Overflow`]. A program that outlives the timeout is killed, on Unix
+/// with the processes that it started: it runs in a process group of its own.
 #[derive(Clone, Debug)]
 pub struct CommandSummarizer {
     launch: Launch,
@@ -62,6 +63,8 @@ impl CommandSummarizer {
                 command
             }
         };
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -107,7 +110,12 @@ impl Summarizer for CommandSummarizer {
         input.push(b'\n');
         let mut child = self.spawn()?;
         let answer = self.converse(&mut child, input);
-        // Both fail only when the program is already gone.
+        // These fail only when the program is already gone.
+        #[cfg(unix)]
+        if matches!(answer, Err(ModelError::Timeout(_))) {
+            use rustix::process::{Pid, Signal, kill_process_group};
+            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        }
         let _ = child.kill();
         let _ = child.wait();
         answer

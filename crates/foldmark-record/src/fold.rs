@@ -102,7 +102,8 @@ impl Fold {
                 frontier.opens_with_request = !assistant_spoke;
             }
         }
-        base.evictions.extend(base.carried.units.retract_successes(&earlier.passes_undone_in(&latest)));
+        let undone = earlier.passes_undone_in(&latest);
+        base.carried.units.overtake(|unit| unit.supports().iter().any(|cited| undone.contains(&cited.span().block())));
         Ok(Fold {
             base,
             latest,

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use foldmark_packets::{Lane, Outcome, Packet, Source};
-use foldmark_transcript::{Linkage, Origin, TokenCounter};
+use foldmark_packets::Packet;
+use foldmark_transcript::{Origin, TokenCounter};
 
 use crate::Fold;
-use crate::units::{self, Evidence, FoldOptions, Folding, VerifiedFold};
+use crate::units::{Evidence, FoldOptions, Folding, VerifiedFold};
 
 impl Fold {
     /// Starts the model's part of this fold, on the packets that it was made from.
@@ -17,7 +17,7 @@ impl Fold {
         options: FoldOptions,
         counter: Arc<dyn TokenCounter>,
     ) -> Folding {
-        Folding::new(self.evidence(packets, |_| true), self.base.carried.units.clone(), task, options, counter)
+        Folding::new(self.evidence(packets), self.base.carried.units.clone(), task, options, counter)
     }
 
     /// Adds the units that validation let through. No pin can be touched this way.
@@ -44,41 +44,14 @@ impl Fold {
     ) {
         std::iter::once(focus).chain(carry.iter().map(String::as_str)).for_each(|text| self.working.warm(text));
         if !carry.is_empty() {
-            let evidence = self.evidence(packets, |source| matches!(source.origin, Origin::User | Origin::Tool));
+            let mut evidence = self.evidence(packets);
+            evidence.retain(|evidence| matches!(evidence.origin(), Origin::User | Origin::Tool));
             let report = self.base.carried.units.remember(carry, &evidence, focus, options, counter);
             self.base.evictions.extend(report.evictions);
         }
     }
 
-    fn evidence(&self, packets: &[Packet], wanted: impl Fn(&Source) -> bool) -> Vec<Evidence> {
-        let mut evidence = Vec::new();
-        for (number, packet) in packets.iter().enumerate() {
-            let lane = match self.lanes.of(number) {
-                Lane::Exact => units::Lane::Frontier,
-                Lane::Summarize => units::Lane::Summarize,
-                _ => units::Lane::Archive,
-            };
-            // No summary is ever summarised.
-            let offer = |source: &Source| {
-                (wanted(source) && source.origin != Origin::Record).then(|| {
-                    let whole =
-                        Evidence::new(source.block, self.handles.of(&source.block), source.origin, source.passage());
-                    whole.with_range(source.bytes.clone()).with_packet(number).with_lane(lane)
-                })
-            };
-            evidence.extend(packet.said.iter().filter_map(offer));
-            for act in &packet.acts {
-                evidence.extend(act.call.as_ref().and_then(offer));
-                let output =
-                    act.result.as_ref().filter(|result| packet.said.iter().all(|said| said.place() != result.place()));
-                evidence.extend(output.and_then(offer).map(|output| {
-                    output
-                        .with_call(act.call.as_ref().map_or(act.action.label.as_str(), Source::text))
-                        .with_failure(act.outcome == Outcome::Failed)
-                        .with_fallback_linkage(act.linkage == Linkage::Fallback)
-                }));
-            }
-        }
-        evidence
+    fn evidence(&self, packets: &[Packet]) -> Vec<Evidence> {
+        Evidence::of_packets(packets, &self.lanes, &self.handles)
     }
 }

@@ -127,7 +127,7 @@ impl Builder {
         self
     }
 
-    /// The most tokens in one request to the summarizer (32,000), and in one reply (4,000).
+    /// The most tokens in one request to the summarizer (32,000), and in one reply (8,000).
     pub fn summarizer_limits(mut self, input_tokens: usize, output_tokens: usize) -> Self {
         (self.0.fold.max_input_tokens, self.0.fold.max_output_tokens) = (input_tokens, output_tokens);
         self

@@ -5,7 +5,7 @@ use clap::ArgGroup;
 use foldmark::{ActionKind, Format, Origin, Report, Status};
 
 use crate::exit::bad_input;
-use crate::options::{ConfigOption, SessionOptions};
+use crate::options::{ConfigOption, SessionOptions, SummarizerOptions};
 use crate::{io, models};
 
 /// Print a transcript within a token budget, and archive what leaves it
@@ -33,6 +33,8 @@ pub(crate) struct Args {
     /// A shell command that takes a summarizer's request on standard input and prints the reply
     #[arg(long, value_name = "CMD")]
     summarizer_cmd: Option<String>,
+    #[command(flatten)]
+    summarizer: SummarizerOptions,
     /// What the summarizer should attend to
     #[arg(long, value_name = "TEXT")]
     focus: Option<String>,
@@ -68,14 +70,19 @@ impl Args {
         }
         let mut config = self.config.load()?;
         config.compression.strict_alternation |= self.strict_alternation;
+        if self.summarizer_cmd.is_some() {
+            config.compression.summarizer = Some("--summarizer-cmd".to_owned());
+        }
+        if let Some(name) = config.compression.summarizer.clone() {
+            self.summarizer.apply(&mut config, &name, self.summarizer_cmd.as_deref());
+        }
         let mut builder =
             self.session.store.builder()?.strict(self.strict).carry_unknown_records(self.carry_unknown_records);
         if self.trust_user_role {
             builder = builder.user_role(Origin::User);
         }
         let builder = self.tool.iter().fold(builder, |builder, (name, kind)| builder.tool(name, *kind));
-        let session =
-            models::configure(builder, config, self.summarizer_cmd.as_deref())?.build().session(&self.session.session);
+        let session = models::configure(builder, config)?.build().session(&self.session.session);
         let session = self.focus.iter().fold(session, |session, focus| session.with_focus(focus));
 
         let planned = match (self.budget, &self.model) {

@@ -3,7 +3,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use foldmark::model::CommandSummarizer;
 use foldmark::units::FoldOptions;
 use foldmark::{Config, Transcript};
 use foldmark_replay::{Comparison, Error, Fold, Masking, Replay, Truncation, UserMessages};
@@ -11,7 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 
 use crate::exit::bad_input;
-use crate::options::ConfigOption;
+use crate::options::{ConfigOption, SummarizerOptions};
 use crate::{io, models};
 
 const NO_SUMMARIZER: &str = "no summarizer was given; use --summarizer-cmd, or --config with [endpoints.NAME]";
@@ -44,6 +43,8 @@ pub(crate) struct Args {
     /// A shell command that takes a summarizer's request on standard input and prints the reply; may be repeated
     #[arg(long, value_name = "CMD")]
     summarizer_cmd: Vec<String>,
+    #[command(flatten)]
+    limits: SummarizerOptions,
     /// The price of a token read from the prompt cache, against an uncached one
     #[arg(long, value_name = "RATIO", default_value_t = 0.1)]
     cache_read: f64,
@@ -75,16 +76,10 @@ enum Kind {
     Units,
 }
 
-/// A summarizer to try: a command, or else the config's endpoint of this name.
-struct Model<'a> {
-    name: String,
-    command: Option<&'a str>,
-}
-
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        let config = self.config.load()?;
-        let models = self.models(&config);
+        let mut config = self.config.load()?;
+        let models = self.models(&mut config);
         let replay = Replay::new(self.window, self.budget);
         let mut replay =
             replay.and_then(|replay| replay.with_cache_prices(self.cache_read, self.cache_write)).map_err(bad_input)?;
@@ -115,17 +110,20 @@ impl Args {
         Ok(())
     }
 
-    fn models(&self, config: &Config) -> Vec<Model<'_>> {
+    /// The names of the endpoints to try. Each command becomes one.
+    fn models(&self, config: &mut Config) -> Vec<String> {
         let (compression, supervisor) = (&config.compression, &config.supervisor);
         let others = [&compression.verifier_model, &supervisor.gate.verifier_model, &supervisor.condense.model];
         let summarizes = |name: &&String| {
             compression.summarizer.as_ref() == Some(name) || others.iter().all(|other| other.as_ref() != Some(name))
         };
         let configured = config.endpoints.keys().filter(summarizes).filter(|_| self.summarizer.is_empty());
-        let endpoints = configured.chain(&self.summarizer).map(|name| Model { name: name.clone(), command: None });
+        let endpoints = configured.chain(&self.summarizer).map(|name| (name.clone(), None));
         // A command line may hold a key, so it is not shown.
-        let commands = (1..).zip(&self.summarizer_cmd);
-        endpoints.chain(commands.map(|(nth, line)| Model { name: format!("cmd{nth}"), command: Some(line) })).collect()
+        let commands = (1..).zip(&self.summarizer_cmd).map(|(nth, line)| (format!("cmd{nth}"), Some(line.as_str())));
+        let models: Vec<_> = endpoints.chain(commands).collect();
+        models.iter().for_each(|(name, command)| self.limits.apply(config, name, *command));
+        models.into_iter().map(|(name, _)| name).collect()
     }
 
     fn compare(&self, replay: Replay<'_>) -> Result<Comparison> {
@@ -163,13 +161,13 @@ impl Kind {
     }
 
     /// Adds the strategy to `replay`, once for each model if it needs one.
-    fn join<'a>(self, replay: Replay<'a>, config: &Config, models: &[Model<'_>]) -> Result<Replay<'a>> {
+    fn join<'a>(self, replay: Replay<'a>, config: &Config, models: &[String]) -> Result<Replay<'a>> {
         let name = self.name();
-        let with_model = |replay: Replay<'a>, model: &Model<'_>| {
-            let name = format!("{name}:{}", model.name);
+        let with_model = |replay: Replay<'a>, model: &String| {
+            let name = format!("{name}:{}", model);
             Ok(match self {
-                Kind::UsersSummary => replay.with(name, model.user_messages(config)?),
-                _ => replay.with(name, model.fold(config.clone(), self == Kind::Units)?),
+                Kind::UsersSummary => replay.with(name, user_messages(model, config)?),
+                _ => replay.with(name, fold(model, config.clone(), self == Kind::Units)?),
             })
         };
         Ok(match self {
@@ -182,22 +180,17 @@ impl Kind {
     }
 }
 
-impl Model<'_> {
-    fn fold(&self, mut config: Config, has_units: bool) -> Result<Fold> {
-        config.compression.attention.enabled = has_units;
-        config.compression.summarizer = self.command.is_none().then(|| self.name.clone());
-        Fold::try_new(|builder| models::configure(builder, config, self.command))
-    }
+fn fold(model: &str, mut config: Config, has_units: bool) -> Result<Fold> {
+    config.compression.attention.enabled = has_units;
+    config.compression.summarizer = Some(model.to_owned());
+    Fold::try_new(|builder| models::configure(builder, config))
+}
 
-    fn user_messages(&self, config: &Config) -> Result<UserMessages> {
-        if let Some(line) = self.command {
-            return Ok(UserMessages::with_summary(CommandSummarizer::shell(line)));
-        }
-        let (endpoint, defaults) = (config.endpoints.get(&self.name), FoldOptions::default());
-        let input = endpoint.and_then(|endpoint| endpoint.max_input_tokens).unwrap_or(defaults.max_input_tokens);
-        let output = endpoint.and_then(|endpoint| endpoint.max_output_tokens).unwrap_or(defaults.max_output_tokens);
-        Ok(UserMessages::with_summary(models::client(config, &self.name)?).with_limits(input, output))
-    }
+fn user_messages(model: &str, config: &Config) -> Result<UserMessages> {
+    let (endpoint, defaults) = (config.endpoints.get(model), FoldOptions::default());
+    let input = endpoint.and_then(|endpoint| endpoint.max_input_tokens).unwrap_or(defaults.max_input_tokens);
+    let output = endpoint.and_then(|endpoint| endpoint.max_output_tokens).unwrap_or(defaults.max_output_tokens);
+    Ok(UserMessages::with_summary(models::client(config, model)?).with_limits(input, output))
 }
 
 /// Of a log, all that was recorded, since the harness's own compactions would hide most of it.

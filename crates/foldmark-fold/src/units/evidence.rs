@@ -1,8 +1,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldmark_archive::Digest;
-use foldmark_transcript::Origin;
+use foldmark_archive::{Digest, Handles};
+use foldmark_packets::{ActionKind, Lanes, Outcome, Packet, Source};
+use foldmark_transcript::{Linkage, Origin};
+
+/// A call of up to this many bytes is shown whole beside its result. A longer one is evidence of its own.
+pub(super) const SHORT_CALL: usize = 600;
 
 /// What a compaction does with a passage's packet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -11,7 +15,7 @@ pub enum Lane {
     /// It is drained, and the fold should cover it.
     #[default]
     Summarize,
-    /// It stays in the context. It is shown if there is room, and establishes nothing.
+    /// It stays in the context. It is shown last, so that the fold is current.
     Frontier,
     /// It is drained and only indexed: never shown, never citable.
     Archive,
@@ -26,7 +30,11 @@ pub struct Evidence {
     pub(super) text: Arc<str>,
     pub(super) range: Range<usize>,
     pub(super) call: String,
-    pub(super) failed: bool,
+    /// The passage is itself a call, not prose.
+    pub(super) is_call: bool,
+    /// The passage is what a command printed, not a file or a tool's answer.
+    pub(super) is_run: bool,
+    pub(super) outcome: Outcome,
     pub(super) fallback_linkage: bool,
     pub(super) packet: usize,
     pub(super) lane: Lane,
@@ -44,16 +52,60 @@ impl Evidence {
             range: 0..text.len(),
             text,
             call: String::new(),
-            failed: false,
+            is_call: false,
+            is_run: false,
+            outcome: Outcome::Unknown,
             fallback_linkage: false,
             packet: 0,
             lane: Lane::Summarize,
         }
     }
 
+    /// What was said, called and returned in `packets`. An earlier record is left out: no summary is summarised.
+    pub fn of_packets(packets: &[Packet], lanes: &Lanes, handles: &Handles) -> Vec<Self> {
+        let mut evidence = Vec::new();
+        for (number, packet) in packets.iter().enumerate() {
+            let lane = match lanes.of(number) {
+                foldmark_packets::Lane::Exact => Lane::Frontier,
+                foldmark_packets::Lane::Summarize => Lane::Summarize,
+                _ => Lane::Archive,
+            };
+            let offer = |source: &Source| {
+                let whole = Self::new(source.block, handles.of(&source.block), source.origin, source.passage());
+                whole.with_range(source.bytes.clone()).with_packet(number).with_lane(lane)
+            };
+            evidence.extend(packet.said.iter().filter(|said| said.origin != Origin::Record).map(offer));
+            for act in &packet.acts {
+                let output =
+                    act.result.as_ref().filter(|result| packet.said.iter().all(|said| said.place() != result.place()));
+                let is_beside_output = |call: &&Source| output.is_some() && call.text().len() <= SHORT_CALL;
+                let call = act.call.as_ref().filter(|call| !is_beside_output(call));
+                evidence.extend(call.map(|call| Self { is_call: true, outcome: act.outcome, ..offer(call) }));
+                evidence.extend(output.map(|output| Self {
+                    call: act.call.as_ref().map_or(act.action.label.as_str(), Source::text).to_owned(),
+                    outcome: act.outcome,
+                    is_run: matches!(act.action.kind, ActionKind::Run | ActionKind::Poll),
+                    // With one call in a turn, order pairs as surely as an id does.
+                    fallback_linkage: act.linkage == Linkage::Fallback
+                        && (packet.acts.len() > 1 || act.action.label.is_empty()),
+                    ..offer(output)
+                }));
+            }
+        }
+        evidence
+    }
+
+    /// Whose words the passage holds.
+    pub fn origin(&self) -> Origin {
+        self.origin
+    }
+
+    pub(super) fn failed(&self) -> bool {
+        self.outcome == Outcome::Failed
+    }
+
     /// Offers only these bytes, narrowed to whole characters within the text. Ranges of one block may be offered with
     /// different origins under one handle.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_range(mut self, bytes: Range<usize>) -> Self {
         let end = self.text.floor_char_boundary(bytes.end);
@@ -69,15 +121,13 @@ impl Evidence {
     }
 
     /// Says whether the run that produced the passage failed.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_failure(mut self, failed: bool) -> Self {
-        self.failed = failed;
+        self.outcome = if failed { Outcome::Failed } else { Outcome::Unknown };
         self
     }
 
     /// Says whether the result was paired with its call by order rather than by id. If so, it establishes nothing.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_fallback_linkage(mut self, fallback: bool) -> Self {
         self.fallback_linkage = fallback;
@@ -85,7 +135,6 @@ impl Evidence {
     }
 
     /// Sets the number of the passage's packet. Numbers rise with time, and coverage is reported by them.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_packet(mut self, packet: usize) -> Self {
         self.packet = packet;
@@ -93,7 +142,6 @@ impl Evidence {
     }
 
     /// Sets the lane.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_lane(mut self, lane: Lane) -> Self {
         self.lane = lane;

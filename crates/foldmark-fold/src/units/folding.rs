@@ -6,17 +6,24 @@ use foldmark_model::{ModelError, Purpose, Reply, Request};
 use foldmark_transcript::{TokenCounter, secrets};
 
 use super::chunk::{Cursor, Excerpt, LEAST_ROOM, Packer};
+use super::ground::Shown;
+use super::prompt::Occasion;
 use super::rejection::usable_body;
 use super::source::Source;
 use super::validate::{Candidate, Validator};
-use super::{Evidence, FoldOptions, FoldReport, Lane, Paragraph, Rejection, RejectionKind, Repair, Rule, Units};
+use super::{
+    EvictionCause, Evidence, FoldOptions, FoldReport, Heading, Lane, Paragraph, Rejection, RejectionKind, Repair, Rule,
+    Units,
+};
 use super::{prompt, proposal, prose, retain, verifier};
 
 const MOST_SHRINKS: usize = 8;
 const LEAST_OUTPUT: usize = 512;
-const MOST_UNITS_IN_A_REPLY: usize = 200;
+const MOST_UNITS_IN_A_REPLY: usize = 500;
+/// The fewest tokens that a model is asked to write.
+const LEAST_LENGTH: usize = 100;
 /// The names and brackets around a request's data fields.
-const ENVELOPE_TOKENS: usize = 16;
+const ENVELOPE_TOKENS: usize = 20;
 
 /// The carried state after a fold that was accepted. Only [`Folding::finish`] makes one.
 ///
@@ -46,7 +53,6 @@ impl VerifiedFold {
     }
 
     /// The state to render, and to carry to the next compaction.
-    #[doc(hidden)]
     pub fn into_units(self) -> Units {
         self.units
     }
@@ -59,7 +65,11 @@ pub struct Folding {
     task: String,
     options: FoldOptions,
     counter: Arc<dyn TokenCounter>,
-    instructions: String,
+    /// What the record shows anyway.
+    record: String,
+    /// The tokens that the model may still be asked to write, and whether carried units must give way to them.
+    allowance: usize,
+    is_crowded: bool,
     /// The tokens of data that a request may hold. The verifier has a window of its own.
     room: usize,
     verifier_room: usize,
@@ -81,7 +91,7 @@ struct Asked {
 }
 
 enum Subject {
-    Evidence { shown: Vec<Excerpt>, end: Cursor },
+    Evidence { shown: Vec<Excerpt>, end: Cursor, length: usize },
     Candidates(usize),
 }
 
@@ -98,7 +108,9 @@ impl Folding {
         let mut folding = Self {
             sources: Source::all(evidence),
             task: secrets::mask(task).into_owned(),
-            instructions: prompt::instructions(&options),
+            record: String::new(),
+            allowance: options.max_output_tokens / 2,
+            is_crowded: false,
             options,
             counter,
             room: 0,
@@ -112,7 +124,8 @@ impl Folding {
             cited_packets: BTreeSet::new(),
             report: FoldReport::default(),
         };
-        let bare = serde_json::to_string(&folding.bare_request()).unwrap_or_default();
+        let wordiest = Occasion { length: 99_999, has_carried: true, is_crowded: true, is_last: true };
+        let bare = serde_json::to_string(&folding.bare_request(wordiest)).unwrap_or_default();
         let overhead = folding.counter.count(&bare) + ENVELOPE_TOKENS;
         folding.room = folding.options.max_input_tokens.saturating_sub(overhead);
         folding.verifier_room = folding.room;
@@ -125,6 +138,19 @@ impl Folding {
             folding.report.rejection = Some(Rejection::new(RejectionKind::BudgetTooSmall, detail));
         }
         folding
+    }
+
+    /// Tells the model what the record `holds` anyway, and that all statements, carried and new, may take `room`
+    /// tokens. It is asked to fill what is free, and a share of the rest, for which old detail gives way.
+    ///
+    /// Without this, it is asked for half of the cap on its output.
+    #[must_use]
+    pub fn with_record(mut self, holds: &str, room: usize) -> Self {
+        let free = room.saturating_sub(retain::size(&self.state, self.counter.as_ref()));
+        self.record = secrets::mask(holds).into_owned();
+        self.allowance = (free + room / 5 * 2).min(room - room / 20);
+        self.is_crowded = self.allowance > free + room / 10;
+        self
     }
 
     /// What to ask next, or `None` when it is time to finish. Until it is answered, the same request comes again.
@@ -144,9 +170,11 @@ impl Folding {
             return;
         }
         match asked.about {
-            Subject::Evidence { shown, end } => {
-                self.cursor = end;
-                self.report.rejection = usable_body(&answer).and_then(|body| self.read(body, &shown)).err();
+            Subject::Evidence { shown, end, length } => {
+                (self.cursor, self.allowance) = (end, self.allowance.saturating_sub(length));
+                let instructions = asked.request.instructions();
+                self.report.rejection =
+                    usable_body(&answer).and_then(|body| self.read(body, &shown, instructions)).err();
             }
             Subject::Candidates(count) => {
                 let mut judged: Vec<_> = self.waiting.drain(..count).collect();
@@ -193,6 +221,8 @@ impl Folding {
             Some(RejectionKind::Unfinished)
         } else if self.report.spend.is_empty() || self.report.kept + self.report.repaired > 0 {
             None
+        } else if self.proposed == 0 && !self.report.evictions.is_empty() {
+            None
         } else if self.proposed == 0 {
             Some(RejectionKind::Empty)
         } else {
@@ -204,10 +234,9 @@ impl Folding {
         self.cursor.seek(&self.sources).is_some()
     }
 
-    fn bare_request(&self) -> Request {
-        let (purpose, schema) =
-            if self.options.prose { (Purpose::Prose, None) } else { (Purpose::Fold, Some(prompt::units_schema())) };
-        Request::new(purpose, &self.instructions, schema, self.output_tokens(self.room))
+    fn bare_request(&self, occasion: Occasion) -> Request {
+        let purpose = if self.options.prose { Purpose::Prose } else { Purpose::Fold };
+        Request::new(purpose, prompt::instructions(&self.options, occasion), None, self.output_tokens(self.room))
     }
 
     /// Some servers count the reserve for the reply against the window, so after an overflow it shrinks too.
@@ -218,15 +247,25 @@ impl Folding {
 
     fn ask_about_evidence(&self) -> Option<Asked> {
         let start = self.cursor.seek(&self.sources)?;
+        let (counter, nothing) = (self.counter.as_ref(), Units::default());
         let packer =
-            Packer { sources: &self.sources, task: &self.task, counter: self.counter.as_ref(), room: self.room };
-        let nothing = Units::default();
+            Packer { sources: &self.sources, task: &self.task, record: &self.record, counter, room: self.room };
         let chunk = packer.pack(start, if self.options.prose { &nothing } else { &self.state });
-        let request = self.bare_request().with_field("task", chunk.task);
+        // A reply that reaches the cap is lost, and models count badly.
+        let length = ((self.allowance as f64 * chunk.share) as usize).max(LEAST_LENGTH);
+        let length = length.min(self.output_tokens(self.room) / 3 * 2);
+        let is_last = chunk.end.seek(&self.sources).is_none();
+        let occasion = Occasion {
+            length,
+            has_carried: !chunk.carried.is_empty(),
+            is_crowded: self.is_crowded && is_last,
+            is_last,
+        };
+        let request = self.bare_request(occasion).with_field("task", chunk.task).with_field("record", chunk.record);
         Some(Asked {
-            request: request.with_field("evidence", chunk.evidence.into()).with_field("carried", chunk.carried.into()),
+            request: request.with_field("carried", chunk.carried.into()).with_field("evidence", chunk.evidence.into()),
             data_tokens: chunk.tokens,
-            about: Subject::Evidence { shown: chunk.excerpts, end: chunk.end },
+            about: Subject::Evidence { shown: chunk.excerpts, end: chunk.end, length },
         })
     }
 
@@ -251,29 +290,46 @@ impl Folding {
         can_shrink
     }
 
-    fn read(&mut self, body: &str, shown: &[Excerpt]) -> Result<(), Rejection> {
+    fn read(&mut self, body: &str, shown: &[Excerpt], instructions: &str) -> Result<(), Rejection> {
         if self.options.prose {
-            let text = prose::paragraph(body, &self.sources, shown, &self.instructions, &mut self.report)?;
+            let text = prose::paragraph(body, &self.sources, shown, instructions, &mut self.report)?;
             let id = format!("p{}", self.state.tick());
             self.state.paragraphs.push(Paragraph { id, text });
             return Ok(());
         }
-        let proposals = proposal::parse(body)?;
-        if proposals.len() > MOST_UNITS_IN_A_REPLY {
-            let detail = format!("it has {} units, and the most is {MOST_UNITS_IN_A_REPLY}", proposals.len());
+        let is_source = |name: &str| self.sources.iter().any(|source| source.evidence.handle == name);
+        let reply = proposal::parse(body, &is_source)?;
+        if reply.units.len() > MOST_UNITS_IN_A_REPLY {
+            let detail = format!("it has {} units, and the most is {MOST_UNITS_IN_A_REPLY}", reply.units.len());
             return Err(Rejection::new(RejectionKind::Malformed, detail));
         }
+        let is_hand_over = reply.units.iter().any(|unit| unit.heading.is_some());
         let validator = Validator {
-            sources: &self.sources,
-            open_failures: &Source::open_failures(&self.sources),
-            shown,
-            carried: &self.state,
-            instructions: &self.instructions,
+            shown: Shown::new(&self.sources, shown, &self.state, &self.record),
+            instructions,
             checks_claims: self.options.validate,
         };
-        for proposal in proposals {
+        for proposal in reply.units {
             self.waiting.extend(validator.validate(self.proposed, proposal, &mut self.report));
             self.proposed += 1;
+        }
+
+        // A hand-over says afresh what comes next, and what the goal is if that has changed.
+        let has_goal =
+            self.waiting.iter().any(|new| new.unit.heading() == Heading::Goal && new.unit.status.strength() > 0);
+        let replaced: Vec<_> = self.waiting.iter().flat_map(|new| &new.supersedes).collect();
+        let closed = self.state.remove(EvictionCause::Superseded, |old| match old.heading() {
+            _ if replaced.contains(&&old.id) => false,
+            Heading::Next if is_hand_over => true,
+            Heading::Goal if has_goal => true,
+            _ => reply.closed.contains(&old.id) && !old.is_users_rule(),
+        });
+        self.report.evictions.extend(closed);
+        for unit in &mut self.state.units {
+            unit.minor |= reply.minor.contains(&unit.id);
+            if reply.closed.contains(&unit.id) && !replaced.contains(&&unit.id) {
+                self.report.violate(None, Rule::BadSupersession, &unit.id);
+            }
         }
         Ok(())
     }

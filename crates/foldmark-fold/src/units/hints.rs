@@ -2,6 +2,7 @@
 
 use foldmark_transcript::{Origin, TokenCounter, secrets};
 
+use super::ground::Shown;
 use super::proposal::Proposal;
 use super::source::Source;
 use super::validate::Validator;
@@ -23,14 +24,9 @@ impl Units {
         counter: &dyn TokenCounter,
     ) -> FoldReport {
         let sources = Source::all(evidence.to_vec());
-        let validator = Validator {
-            sources: &sources,
-            open_failures: &Source::open_failures(&sources),
-            shown: &[],
-            carried: &Units::default(),
-            instructions: "",
-            checks_claims: true,
-        };
+        let nothing = Units::default();
+        let validator =
+            Validator { shown: Shown::new(&sources, &[], &nothing, ""), instructions: "", checks_claims: true };
         let (mut report, since) = (FoldReport::default(), self.clock);
 
         for (number, hint) in hints.into_iter().enumerate() {
@@ -40,8 +36,7 @@ impl Units {
                 let at = whole_words(source.text(), &text)?;
                 quote::cite(&sources, index, 0..source.text().len(), at..at + text.len())
             });
-            let mut best =
-                places.max_by_key(|cited| (cited.is_primary, !cited.in_frontier, cited.origin == Origin::User));
+            let mut best = places.max_by_key(|cited| (cited.is_primary, cited.origin == Origin::User));
             if best.is_none() {
                 report.violate(Some(number), Rule::QuoteNotFound, &text);
             } else if quote::is_trivial(&text) {
@@ -50,8 +45,10 @@ impl Units {
             }
 
             let (kind, status) = (Some(Kind::Observation), Some(Status::Established));
-            let proposal = Proposal { kind, status, text, citations: Vec::new(), supersedes: Vec::new() };
-            if let Some(mut candidate) = validator.judge(number, proposal, Vec::from_iter(best), &mut report) {
+            let proposal = Proposal { kind, status, text, ..Proposal::default() };
+            if let Some(mut candidate) =
+                validator.judge(number, proposal, Vec::from_iter(best.map(Into::into)), &mut report)
+            {
                 candidate.unit.knowledge = true;
                 candidate.admit(self, &mut report);
             }

@@ -53,8 +53,8 @@ pub(super) fn restatements(mut units: Vec<Embedded>, since: u64, evictions: &mut
     kept
 }
 
-fn standing(unit: &Unit) -> (bool, u8, bool) {
-    (unit.validated, unit.status.strength(), unit.cites_user())
+fn standing(unit: &Unit) -> (bool, u8, bool, bool) {
+    (unit.validated, unit.status.strength(), !unit.overtaken, unit.cites_user())
 }
 
 /// The transformed similarity above which a pair stands out from all pairs.
@@ -82,6 +82,8 @@ fn median(values: &mut [f32]) -> f32 {
 fn may_merge(old: &Unit, new: &Unit) -> bool {
     let (a, b) = (old.text.as_str(), new.text.as_str());
     old.is_open() == new.is_open()
+        // A longer statement has more to say.
+        && b.len() <= a.len() + a.len() / 4 + 20
         && (old.status == new.status || !(old.status.is_fact() && new.status.is_fact()))
         && facts::signature(a) == facts::signature(b)
         && outcome::claimed(a) == outcome::claimed(b)

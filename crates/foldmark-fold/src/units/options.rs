@@ -11,9 +11,9 @@ pub struct FoldOptions {
     pub prompt: Option<String>,
     /// What to attend to in this fold. Like the prompt, it is no evidence and cannot be cited.
     pub focus: Option<String>,
-    /// The most tokens in one request, instructions and schema included. Default 32,000.
+    /// The most tokens in one request, instructions included. Default 32,000.
     pub max_input_tokens: usize,
-    /// The most tokens in one reply. Default 4,000.
+    /// The most tokens in one reply. Default 8,000.
     pub max_output_tokens: usize,
     /// Whether claims are checked. If not, units are marked unverified and none is established. Default on.
     pub validate: bool,
@@ -21,9 +21,9 @@ pub struct FoldOptions {
     pub verify: bool,
     /// Whether to ask for an unverified narrative instead of units. Default off.
     pub prose: bool,
-    /// How many entries of knowledge are kept, newest first. Default 25.
+    /// How many entries of knowledge are kept, newest first. Default 1,000, so that room decides.
     pub knowledge_retention: usize,
-    /// The most tokens of findings that are kept, and of prose. Default 4,000.
+    /// The most tokens of findings that are kept, and of prose. Default 100,000, so that room decides.
     pub analysis_findings_max_tokens: usize,
     /// Measures similarity for merging and ranking. [`Lexical`] is the default, and stands in if this one fails.
     pub embedder: Arc<dyn Embedder>,
@@ -35,12 +35,12 @@ impl Default for FoldOptions {
             prompt: None,
             focus: None,
             max_input_tokens: 32_000,
-            max_output_tokens: 4_000,
+            max_output_tokens: 8_000,
             validate: true,
             verify: false,
             prose: false,
-            knowledge_retention: 25,
-            analysis_findings_max_tokens: 4_000,
+            knowledge_retention: 1_000,
+            analysis_findings_max_tokens: 100_000,
             embedder: Arc::new(Lexical),
         }
     }

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use foldmark_transcript::{Origin, secrets, text};
+use foldmark_transcript::{secrets, text};
 
 use super::check::negation::NEGATORS;
-use super::check::{Cited, words};
+use super::check::{Cited, facts, words};
+use super::chunk::Excerpt;
 use super::source::Source;
-use super::{Lane, Unit};
 
 /// A quote is widened to its whole line, or by this many bytes at most on either side.
 const CONTEXT: usize = 200;
@@ -48,10 +48,27 @@ pub(super) fn is_trivial(quote: &str) -> bool {
     weight < 5 || terms.len() < 2 && weight < 12
 }
 
+/// Cites `quote` from `excerpts`. One that occurs more than once is taken where it bears `claim` best.
+pub(super) fn find<'a, 'e>(
+    sources: &'a [Source],
+    excerpts: impl Iterator<Item = &'e Excerpt>,
+    quote: &str,
+    claim: &str,
+) -> Option<Cited<'a>> {
+    let mut places = Vec::new();
+    for (source, run) in excerpts.flat_map(|excerpt| excerpt.runs.iter().map(|run| (excerpt.source, run))) {
+        for found in occurrences(sources[source].slice(run.clone()), quote) {
+            places.extend(cite(sources, source, run.clone(), run.start + found.start..run.start + found.end));
+        }
+    }
+    let named = facts::of(text::clip(claim, LONGEST_QUOTE));
+    let borne = |cited: &Cited<'_>| named.iter().filter(|fact| fact.is_in(cited.text)).count();
+    places.into_iter().rev().max_by_key(|cited| (borne(cited), cited.is_primary))
+}
+
 /// Cites `quote`, a range of the source's clean text within the range `shown`.
 pub(super) fn cite(sources: &[Source], index: usize, shown: Range<usize>, quote: Range<usize>) -> Option<Cited<'_>> {
     let source = sources.get(index)?;
-    let evidence = &source.evidence;
     let quote = quote.start..quote.start + text::clip(source.slice(quote), LONGEST_QUOTE).len();
     let span = widen(source, shown, &quote);
     let text = source.slice(span.clone());
@@ -60,45 +77,7 @@ pub(super) fn cite(sources: &[Source], index: usize, shown: Range<usize>, quote:
         |sentence: &Range<usize>| span.start + sentence.start < quote.end && quote.start < span.start + sentence.end;
     let sentences: Vec<_> = words::sentences(text).into_iter().filter(overlaps).collect();
     let sentence = text.get(sentences.first()?.start..sentences.last()?.end)?;
-
-    // What the agent merely printed is its own prose, whatever channel it came back through.
-    let is_echo = ["echo", "print"].iter().any(|verb| source.call().contains(verb)) && source.call().contains(text);
-    let is_witness = matches!(evidence.origin, Origin::User) || evidence.origin == Origin::Tool && !is_echo;
-    Some(Cited {
-        text,
-        sentence,
-        quote: source.slice(quote),
-        call: source.call(),
-        whole: source.text(),
-        origin: evidence.origin,
-        is_primary: is_witness && !evidence.fallback_linkage,
-        in_frontier: evidence.lane == Lane::Frontier,
-        failed: evidence.failed,
-        failed_later: !evidence.call.is_empty()
-            && sources[index + 1..].iter().any(|later| later.evidence.failed && later.evidence.call == evidence.call),
-        source: Some(index),
-        packet: Some(evidence.packet),
-        supports: vec![source.support(span)?],
-    })
-}
-
-/// Cites a carried unit. The citation keeps that unit's own spans, and is never primary.
-pub(super) fn cite_unit(unit: &Unit) -> Cited<'_> {
-    Cited {
-        text: &unit.text,
-        sentence: &unit.text,
-        quote: &unit.text,
-        call: "",
-        whole: &unit.text,
-        origin: Origin::Record,
-        is_primary: false,
-        in_frontier: false,
-        failed: false,
-        failed_later: false,
-        source: None,
-        packet: None,
-        supports: unit.supports.clone(),
-    }
+    Cited { sentence, quote: source.slice(quote), is_exact: true, ..Cited::of(sources, index, span) }.supported(sources)
 }
 
 fn widen(source: &Source, shown: Range<usize>, quote: &Range<usize>) -> Range<usize> {

@@ -33,7 +33,7 @@ pub enum Rule {
     WrongCount,
     /// A fact needs the user's words or a tool's output, and those cited do not carry it alone.
     NoPrimaryEvidence,
-    /// A fact cites the active frontier.
+    /// A fact cites the active frontier. Only older reports have this.
     CitesFrontier,
     /// The claim and its quotes have too little in common.
     Unrelated,
@@ -80,6 +80,9 @@ pub enum Repair {
     /// A bad citation of `source` was removed.
     #[non_exhaustive]
     StrippedCitation { unit: usize, text: String, source: String },
+    /// A line of `source` was added, which has what the unit's own citations lacked.
+    #[non_exhaustive]
+    AddedCitation { unit: usize, text: String, source: String },
     /// The status was lowered.
     #[non_exhaustive]
     Lowered { unit: usize, text: String, from: Status, to: Status },
@@ -102,7 +105,7 @@ pub enum Repair {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EvictionCause {
-    /// A newer unit replaced it, with evidence, or the run that it says passed has failed since.
+    /// A newer unit replaced it, or the summarizer closed it.
     Superseded,
     /// Another unit says the same.
     Merged,

@@ -6,15 +6,43 @@ use foldmark_model::{Embedder, Lexical, cosine};
 use foldmark_transcript::{TokenCounter, text};
 
 use super::merge::{self, Embedded};
-use super::{Eviction, EvictionCause, FoldOptions, FoldReport, Paragraph, Unit, Units};
+use super::{Eviction, EvictionCause, FoldOptions, FoldReport, Heading, Paragraph, Unit, Units};
 
 const RELEVANCE: f32 = 0.45;
 const RECENCY: f32 = 0.25;
 const STRENGTH: f32 = 0.1;
-const OPEN_WORK: f32 = 0.3;
 const REDUNDANCY: f32 = 0.4;
-/// What a finding's label and handle add to its text in the record.
+/// For a unit of this fold, which was written to fit.
+const NEWS: f32 = 0.15;
+/// Against a unit, for each that its author put before it. So every fold keeps its best, however much it wrote.
+const PLACE: f32 = 0.05;
+const OVERTAKEN: f32 = 0.2;
+const MINOR: f32 = 0.5;
+/// What a unit's handles add to its text in the record.
 const FRAME_TOKENS: usize = 10;
+
+/// About the tokens that `state` takes in a record.
+pub(super) fn size(state: &Units, counter: &dyn TokenCounter) -> usize {
+    let texts = state.units.iter().map(Unit::text).chain(state.paragraphs.iter().map(Paragraph::text));
+    texts.map(|text| counter.count(text) + FRAME_TOKENS).sum()
+}
+
+/// What a unit is worth, whatever the task and the other units.
+fn worth(unit: &Unit) -> f32 {
+    let heading = match unit.heading() {
+        _ if unit.status.strength() == 0 => -1.0,
+        Heading::Goal | Heading::Next => 1.0,
+        Heading::Open => 0.7,
+        _ if unit.is_users_rule() && unit.heading.is_none() => 1.5,
+        Heading::Decisions => 0.5,
+        Heading::Failed => 0.35,
+        Heading::Findings | Heading::Done => 0.1,
+    };
+    heading + STRENGTH * f32::from(unit.status.strength())
+        - PLACE * f32::from(unit.place)
+        - OVERTAKEN * f32::from(unit.overtaken)
+        - MINOR * f32::from(unit.minor)
+}
 
 /// Merges the units stated after `since`, applies the bounds and orders what is left.
 pub(super) fn settle(
@@ -35,19 +63,13 @@ pub(super) fn settle(
     let mut units = merge::restatements(units, since, &mut report.evictions);
 
     units.sort_by_key(|entry| Reverse(entry.unit.stated));
-    let (mut knowledge, findings): (Vec<_>, Vec<_>) = units.into_iter().partition(|entry| entry.unit.knowledge);
-    let stale = knowledge.split_off(options.knowledge_retention.min(knowledge.len()));
-    report.evictions.extend(stale.into_iter().map(|entry| eviction(entry.unit, EvictionCause::KnowledgeRetention)));
-
-    state.units.extend(knowledge.into_iter().map(|entry| entry.unit));
-    state.units.extend(rank(findings, &task, options.analysis_findings_max_tokens, counter, &mut report.evictions));
-    state.units.sort_by_key(|unit| match unit {
-        _ if unit.status.strength() == 0 => 4,
-        _ if unit.knowledge && unit.cites_user() => 0,
-        _ if unit.is_open() => 1,
-        _ if unit.knowledge => 2,
-        _ => 3,
+    let mut knowledge = 0;
+    let stale = units.extract_if(.., |entry| {
+        knowledge += usize::from(entry.unit.knowledge);
+        entry.unit.knowledge && knowledge > options.knowledge_retention
     });
+    report.evictions.extend(stale.map(|entry| eviction(entry.unit, EvictionCause::KnowledgeRetention)));
+    state.units = rank(units, &task, since, options.analysis_findings_max_tokens, counter, &mut report.evictions);
 }
 
 /// A vector for each unit, then one for the task.
@@ -61,10 +83,11 @@ fn embed(units: &[Unit], task: &str, embedder: &dyn Embedder, report: &mut FoldR
     })
 }
 
-/// Takes findings, given newest first, by maximal marginal relevance until the budget is spent.
+/// Orders units, given newest first, by maximal marginal relevance. Findings are taken until `budget` is spent.
 fn rank(
-    findings: Vec<Embedded>,
+    units: Vec<Embedded>,
     task: &[f32],
+    since: u64,
     mut budget: usize,
     counter: &dyn TokenCounter,
     evictions: &mut Vec<Eviction>,
@@ -74,21 +97,22 @@ fn rank(
         merit: f32,
         redundancy: f32,
     }
-    let count = findings.len() as f32;
+    let count = units.len() as f32;
     let contender = |(age, entry): (usize, Embedded)| {
         let merit = RELEVANCE * cosine(&entry.vector, task)
             + RECENCY * (1.0 - age as f32 / count)
-            + STRENGTH * f32::from(entry.unit.status.strength())
-            + OPEN_WORK * f32::from(entry.unit.is_open());
+            + NEWS * f32::from(entry.unit.stated > since)
+            + worth(&entry.unit);
         Contender { entry, merit, redundancy: 0.0 }
     };
-    let mut waiting: Vec<_> = findings.into_iter().enumerate().map(contender).collect();
+    let mut waiting: Vec<_> = units.into_iter().enumerate().map(contender).collect();
     let score = |contender: &Contender| contender.merit - REDUNDANCY * contender.redundancy;
 
     let mut taken = Vec::new();
     while let Some(best) = (0..waiting.len()).max_by(|a, b| score(&waiting[*a]).total_cmp(&score(&waiting[*b]))) {
         let Embedded { unit, vector } = waiting.remove(best).entry;
-        let Some(left) = budget.checked_sub(counter.count(&unit.text) + FRAME_TOKENS) else {
+        let cost = if unit.knowledge { 0 } else { counter.count(&unit.text) + FRAME_TOKENS };
+        let Some(left) = budget.checked_sub(cost) else {
             evictions.push(eviction(unit, EvictionCause::FindingsBudget));
             continue;
         };

@@ -13,6 +13,8 @@ use super::{Evidence, Support};
 #[derive(Debug)]
 pub(super) struct Source {
     pub(super) evidence: Evidence,
+    /// What it takes in a request, once that has been counted.
+    pub(super) tokens: OnceLock<usize>,
     clean: OnceLock<Clean>,
 }
 
@@ -21,6 +23,8 @@ struct Clean {
     text: String,
     call: String,
     edits: Vec<Edit>,
+    /// Where the archived text has its line feeds.
+    breaks: Vec<usize>,
 }
 
 /// Archived bytes, and what stands in their place in the clean text.
@@ -34,7 +38,10 @@ impl Source {
     /// Oldest first, so that a higher index means later.
     pub(super) fn all(mut evidence: Vec<Evidence>) -> Vec<Self> {
         evidence.sort_by_key(|evidence| evidence.packet);
-        evidence.into_iter().map(|evidence| Self { evidence, clean: OnceLock::new() }).collect()
+        evidence
+            .into_iter()
+            .map(|evidence| Self { evidence, tokens: OnceLock::new(), clean: OnceLock::new() })
+            .collect()
     }
 
     /// The calls that failed, and have not passed since.
@@ -42,7 +49,7 @@ impl Source {
         let mut calls = Vec::new();
         for evidence in sources.iter().map(|source| &source.evidence).filter(|evidence| !evidence.call.is_empty()) {
             calls.retain(|call| *call != &*evidence.call);
-            calls.extend(evidence.failed.then_some(&*evidence.call));
+            calls.extend(evidence.failed().then_some(&*evidence.call));
         }
         calls
     }
@@ -59,6 +66,23 @@ impl Source {
         &self.clean().call
     }
 
+    /// The lines of `range`, each with the number that the archive gives it.
+    pub(super) fn lines(&self, range: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let mut next = range.start;
+        self.slice(range).split_inclusive('\n').map(move |line| {
+            let start = next;
+            next += line.len();
+            let archived = self.archived(start);
+            let number = 1 + self.clean().breaks.partition_point(|at| *at < archived);
+            (number, start..start + line.trim_end_matches(['\r', '\n']).len())
+        })
+    }
+
+    /// Whether there is nothing to show from `byte` on. That a call printed nothing is worth showing.
+    pub(super) fn is_spent(&self, byte: usize) -> bool {
+        self.slice(byte..self.text().len()).trim().is_empty() && (byte > 0 || self.evidence.call.is_empty())
+    }
+
     /// The archived span behind a range of the clean text. There is none if the span holds a credential that could
     /// not be recognised in the span alone, such as a private key without its header: showing it would leak.
     pub(super) fn support(&self, range: Range<usize>) -> Option<Support> {
@@ -70,7 +94,7 @@ impl Source {
         if masked.any(|edit| text.get(edit.archived.clone()).is_some_and(|secret| shown.contains(secret))) {
             return None;
         }
-        Some(Support { span: Span::new(*block, text, bytes)?, origin: *origin })
+        Some(Support { span: Span::new(*block, text, bytes)?, origin: *origin, quoted: false })
     }
 
     /// A position inside a mask maps to the start of its credential, so a span holds all of one or none of it.
@@ -103,7 +127,8 @@ impl Source {
                 text.push_str(replacement);
             }
             text.push_str(archived.get(at..range.end).unwrap_or_default());
-            Clean { text, call: secrets::mask(call).into_owned(), edits }
+            let breaks = archived.match_indices('\n').map(|(at, _)| at).collect();
+            Clean { text, call: secrets::mask(call).into_owned(), edits, breaks }
         })
     }
 }

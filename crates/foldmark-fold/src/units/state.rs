@@ -1,7 +1,6 @@
-use foldmark_archive::{Digest, Span};
+use foldmark_archive::Span;
 use serde::{Deserialize, Serialize};
 
-use super::check::outcome;
 use super::{Eviction, EvictionCause, Paragraph, Unit};
 
 /// What model folds carry from one compaction to the next. Its JSON form is stored in checkpoints.
@@ -16,7 +15,7 @@ pub struct Units {
 }
 
 impl Units {
-    /// The units, most important first: the user's rules, open work, other knowledge, then findings by rank.
+    /// The units in the order in which they should be kept: show as many as fit, and [evict](Self::evict) the rest.
     pub fn as_slice(&self) -> &[Unit] {
         &self.units
     }
@@ -41,12 +40,12 @@ impl Units {
         self.remove(EvictionCause::TaskChanged, |unit| !unit.knowledge)
     }
 
-    /// Drops each claim of success that rests on one of these results.
-    pub fn retract_successes(&mut self, results: &[Digest]) -> Vec<Eviction> {
-        let rests_on_them = |unit: &Unit| unit.supports.iter().any(|support| results.contains(&support.span.block()));
-        self.remove(EvictionCause::Superseded, |unit| {
-            !unit.knowledge && rests_on_them(unit) && outcome::claimed(&unit.text).0
-        })
+    /// Marks the units of which `is_outdated` says that a later edit or run has overtaken them. They stay, and go
+    /// sooner when room is short.
+    pub fn overtake(&mut self, mut is_outdated: impl FnMut(&Unit) -> bool) {
+        for unit in &mut self.units {
+            unit.overtaken = unit.overtaken || is_outdated(unit);
+        }
     }
 
     /// Drops a unit or paragraph for which the record has no room.

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use foldmark_archive::Span;
 use foldmark_transcript::Origin;
 use serde::{Deserialize, Serialize};
@@ -23,12 +25,47 @@ pub enum Kind {
     NextAction,
 }
 
+/// The part of a hand-over that a unit belongs to. They are ordered as a record shows them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Heading {
+    /// What the work is for.
+    Goal,
+    /// Choices and rules, with their reasons.
+    Decisions,
+    /// What was learnt.
+    Findings,
+    /// What was done, and how it turned out.
+    Done,
+    /// What was tried or proposed, and given up.
+    Failed,
+    /// What is unsettled.
+    Open,
+    /// What is to be done next.
+    Next,
+}
+
+impl fmt::Display for Heading {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Goal => "Goal",
+            Self::Decisions => "Decisions",
+            Self::Findings => "Findings",
+            Self::Done => "Done",
+            Self::Failed => "Failed or rejected",
+            Self::Open => "Open",
+            Self::Next => "Next",
+        })
+    }
+}
+
 /// How far a unit can be relied on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
-    /// The user's words or a tool's output show it.
+    /// The cited lines show it.
     Established,
     /// It is cited, but not shown.
     Tentative,
@@ -44,7 +81,7 @@ pub enum Status {
 
 impl Status {
     /// Whether a unit of this status is shown as fact.
-    pub(super) fn is_fact(self) -> bool {
+    pub fn is_fact(self) -> bool {
         matches!(self, Self::Established | Self::Failed)
     }
 
@@ -62,10 +99,12 @@ impl Status {
 pub struct Support {
     pub(super) span: Span,
     pub(super) origin: Origin,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) quoted: bool,
 }
 
 impl Support {
-    /// The quoted lines, or the part of a long line around the quote. The archive holds originals: mask the text
+    /// The cited lines, or the part of a long line around the quote. The archive holds originals: mask the text
     /// before showing it.
     pub fn span(&self) -> &Span {
         &self.span
@@ -74,6 +113,11 @@ impl Support {
     /// Whose words they are.
     pub fn origin(&self) -> Origin {
         self.origin
+    }
+
+    /// Whether their exact text is the point, so that they are to be shown with the unit. They are then few and short.
+    pub fn is_quoted(&self) -> bool {
+        self.quoted
     }
 }
 
@@ -89,6 +133,22 @@ pub struct Unit {
     /// When it was last stated, on the clock that also numbers the ids.
     pub(super) stated: u64,
     pub(super) supports: Vec<Support>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) heading: Option<Heading>,
+    /// How many statements its author put before it under that heading, as mattering more.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) place: u8,
+    /// A later fold named it among the first to go.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) minor: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) own_view: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) overtaken: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Unit {
@@ -122,13 +182,50 @@ impl Unit {
         self.knowledge
     }
 
-    /// What it rests on, strongest first. Only a unit that was not validated can have none.
+    /// What it rests on, strongest first. Only an own view, or a unit that was not validated, can have none.
     pub fn supports(&self) -> &[Support] {
         &self.supports
     }
 
+    /// Where a hand-over has it.
+    pub fn heading(&self) -> Heading {
+        self.heading.unwrap_or(match (self.kind, self.status) {
+            (Kind::NextAction, _) => Heading::Next,
+            (Kind::OpenLoop, _) | (_, Status::Pending) => Heading::Open,
+            (_, Status::Failed) => Heading::Failed,
+            (Kind::Decision, _) => Heading::Decisions,
+            (Kind::Action | Kind::Outcome, _) => Heading::Done,
+            (Kind::Observation | Kind::Correction, _) => Heading::Findings,
+        })
+    }
+
+    /// Whether it is the summarizer's own view, such as an inference or an absence. That is never a fact.
+    pub fn is_own_view(&self) -> bool {
+        self.own_view
+    }
+
+    /// Whether any of its supports [is to be shown](Support::is_quoted). Those come first.
+    pub fn shows_quote(&self) -> bool {
+        self.supports.iter().any(Support::is_quoted)
+    }
+
+    /// Whether a later edit or run has [overtaken](super::Units::overtake) it.
+    pub fn is_overtaken(&self) -> bool {
+        self.overtaken
+    }
+
+    /// When it was last stated. A later unit has a higher number.
+    pub fn stated(&self) -> u64 {
+        self.stated
+    }
+
     pub(super) fn is_open(&self) -> bool {
         matches!(self.kind, Kind::OpenLoop | Kind::NextAction) || self.status == Status::Pending
+    }
+
+    /// Whether it is a rule or wish of the user's, which only the user can lift.
+    pub(super) fn is_users_rule(&self) -> bool {
+        self.knowledge && self.cites_user() && self.status.is_fact()
     }
 
     pub(super) fn cites_user(&self) -> bool {

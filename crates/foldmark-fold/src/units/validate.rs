@@ -1,17 +1,18 @@
-//! Turns proposals into units: strip bad citations, re-check what is left, lower, drop.
+//! Turns proposals into units: strip bad citations, add what the others lack, check, lower, drop.
 
 use foldmark_transcript::{Origin, text};
 use serde_json::{Value, json};
 
-use super::check::{self, Cited, Claim, Penalty, facts, markup, words};
-use super::chunk::Excerpt;
-use super::proposal::{Citation, Proposal};
+use super::check::{self, Breach, Cited, Claim, Penalty, authority, markup, words};
+use super::ground::{Scope, Shown};
+use super::proposal::{Proposal, Target};
 use super::report::brief;
-use super::source::Source;
-use super::{EvictionCause, FoldReport, Kind, Lane, Repair, Rule, Status, Unit, Units, quote};
+use super::{EvictionCause, FoldReport, Heading, Kind, Repair, Rule, Status, Unit, Units, quote};
 
-const LONGEST_TEXT: usize = 800;
-const MOST_CITATIONS: usize = 8;
+const LONGEST_TEXT: usize = 2_000;
+const MOST_CITATIONS: usize = 12;
+/// The most of one citation that a verifier is sent.
+const LONGEST_PASSAGE: usize = 4_000;
 
 /// A unit that passed the literal checks. It has no id until it is admitted.
 #[derive(Debug)]
@@ -22,48 +23,84 @@ pub(super) struct Candidate {
     pub(super) quotes: Vec<Value>,
     /// The packets that it cites itself, rather than through a carried unit.
     pub(super) packets: Vec<usize>,
-    supersedes: Vec<String>,
+    pub(super) supersedes: Vec<String>,
     repaired: bool,
 }
 
 pub(super) struct Validator<'a> {
-    pub(super) sources: &'a [Source],
-    pub(super) open_failures: &'a [&'a str],
-    pub(super) shown: &'a [Excerpt],
-    pub(super) carried: &'a Units,
+    pub(super) shown: Shown<'a>,
     pub(super) instructions: &'a str,
-    /// Off, quotes are still resolved where they can be, but nothing is shown as fact.
+    /// Off, citations are still resolved where they can be, but nothing is shown as fact.
     pub(super) checks_claims: bool,
 }
 
-impl<'a> Validator<'a> {
-    pub(super) fn validate(&self, number: usize, proposal: Proposal, report: &mut FoldReport) -> Option<Candidate> {
+impl Validator<'_> {
+    pub(super) fn validate(&self, number: usize, mut proposal: Proposal, report: &mut FoldReport) -> Option<Candidate> {
         let repairs_before = report.repairs.len();
-        let cited = self.resolve_all(number, &proposal, report);
-        let candidate = self.judge(number, proposal, cited, report)?;
+        // What the record holds has left the evidence. A bullet that cites nothing else stands on the model's word.
+        let mut cited = proposal.citations.iter();
+        proposal.own_view |=
+            proposal.heading.is_some() && cited.all(|citation| self.is_only_in_record(&citation.source));
+        let scopes = self.resolve(number, &proposal, report);
+        let candidate = self.judge(number, proposal, scopes, report)?;
         Some(Candidate { repaired: report.repairs.len() > repairs_before, ..candidate })
     }
 
+    fn is_only_in_record(&self, handle: &str) -> bool {
+        self.shown.record.contains(handle) && self.shown.sources.iter().all(|source| source.evidence.handle != handle)
+    }
+
     /// Checks a proposal against citations that are known to be real.
-    pub(super) fn judge(
-        &self,
+    pub(super) fn judge<'s>(
+        &'s self,
         number: usize,
         proposal: Proposal,
-        mut cited: Vec<Cited<'_>>,
+        mut scopes: Vec<Scope<'s>>,
         report: &mut FoldReport,
     ) -> Option<Candidate> {
         let own_sources = proposal.citations.iter().map(|citation| citation.source.as_str());
-        let text = markup::one_line(&markup::without_references(&proposal.text, own_sources));
+        let unreferenced = markup::without_references(&proposal.text, own_sources);
+        let text = markup::one_line(&unreferenced);
         let kind = proposal.kind.unwrap_or(Kind::Observation);
-        let status = proposal.status.unwrap_or(Status::Unknown);
-        cited.sort_by_key(|cited| !cited.is_primary);
+        let status = match proposal.status.unwrap_or(Status::Unknown) {
+            status if proposal.own_view && status.is_fact() => Status::Tentative,
+            status => status,
+        };
+        scopes
+            .sort_by_key(|scope| (!scope.cited.supports.iter().any(|support| support.quoted), !scope.cited.is_primary));
+        let mut cited: Vec<_> = scopes.iter().map(|scope| scope.cited.clone()).collect();
 
-        let mut breaches = self.check_form(&proposal, &text, &cited);
-        if self.checks_claims && cited.is_empty() {
+        let mut breaches = self.check_form(&proposal, &unreferenced, &cited);
+        if self.checks_claims && cited.is_empty() && !proposal.own_view {
             breaches.push(Penalty::Drop.for_breaking(Rule::NoEvidence));
         } else if self.checks_claims && text.len() <= LONGEST_TEXT {
-            let (was_a_guess, open_failures) = (self.restates_a_guess(&text), self.open_failures);
-            breaches.extend(check::all(&Claim { kind, status, text: &text, was_a_guess, open_failures }, &cited));
+            let claim = Claim {
+                kind,
+                status,
+                is_bullet: proposal.heading.is_some(),
+                text: &text,
+                statement: &text,
+                trusts_hearsay: matches!(proposal.heading, Some(Heading::Failed))
+                    || kind == Kind::Decision
+                    || authority::is_about_assistant(&text)
+                    || cited.iter().any(|cited| cited.is_hearsay) && self.shown.bears_on(&text),
+                was_a_guess: self.restates_a_guess(&text),
+                record: self.shown.record,
+                open_failures: &self.shown.open_failures,
+            };
+            let (found, added) = self.check_claim(&claim, &scopes);
+            // An own view is shown as no more than that, so only what may not be shown at all matters.
+            breaches.extend(found.into_iter().filter(|breach| !proposal.own_view || breach.penalty == Penalty::Drop));
+            for line in added.into_iter().filter(|_| !proposal.own_view) {
+                let is_new =
+                    !cited.iter().any(|old| old.source == line.source && old.bytes.contains(&line.bytes.start));
+                if let Some(line) = line.supported(self.shown.sources).filter(|_| is_new) {
+                    let source =
+                        line.source.map(|at| self.shown.sources[at].evidence.handle.clone()).unwrap_or_default();
+                    report.repairs.push(Repair::AddedCitation { unit: number, text: brief(&text), source });
+                    cited.push(line);
+                }
+            }
         }
         for breach in &breaches {
             report.violate(Some(number), breach.rule, &breach.detail);
@@ -90,16 +127,22 @@ impl<'a> Validator<'a> {
             knowledge: false,
             stated: 0,
             supports,
+            heading: proposal.heading,
+            place: proposal.place,
+            minor: false,
+            own_view: proposal.own_view,
+            overtaken: false,
         };
-        let is_from_user = unit.cites_user() && matches!(kind, Kind::Observation | Kind::Correction);
+        let is_from_user = unit.cites_user() && unit.heading.is_none() && unit.heading() == Heading::Findings;
         unit.knowledge = !unit.is_open() && (kind == Kind::Decision || is_from_user);
+        let quote = |cited: &Cited<'_>| {
+            let [call, text] = [cited.call, cited.text].map(|text| text::clip(text, LONGEST_PASSAGE));
+            json!({"origin": cited.origin, "call": call, "text": text})
+        };
         let mut candidate = Candidate {
             number,
             unit,
-            quotes: cited
-                .iter()
-                .map(|cited| json!({"origin": cited.origin, "call": text::clip(cited.call, 200), "text": cited.text}))
-                .collect(),
+            quotes: cited.iter().map(quote).collect(),
             packets: cited.iter().filter_map(|cited| cited.packet).collect(),
             supersedes: proposal.supersedes,
             repaired: false,
@@ -110,13 +153,36 @@ impl<'a> Validator<'a> {
         Some(candidate)
     }
 
+    /// The breaches of each sentence and of the whole, and the lines that were found for it beyond its citations.
+    fn check_claim<'s>(&'s self, claim: &Claim<'_>, scopes: &[Scope<'s>]) -> (Vec<Breach>, Vec<Cited<'s>>) {
+        let (mut breaches, mut added, mut all) = (Vec::new(), Vec::new(), Vec::new());
+        for text in words::assertions(claim.text) {
+            let claim = Claim { text, ..*claim };
+            let mut ground = self.shown.ground(text, scopes);
+            let mut found = check::sentence(&claim, &ground.cited, &ground.missing);
+            // A report of success is often cited from the assistant, who had it from a run just before.
+            while let Some(unproven) = found.iter().find(|breach| breach.rule == Rule::UnprovenSuccess)
+                && let Some(run) = self.shown.last_run(&unproven.detail, scopes)
+                && ground.added.iter().all(|tried| tried.source != run.source)
+            {
+                ground.add(run);
+                found = check::sentence(&claim, &ground.cited, &ground.missing);
+            }
+            breaches.extend(found);
+            added.extend(ground.added);
+            all.extend(ground.cited);
+        }
+        breaches.extend(check::statement(claim, &all));
+        (breaches, added)
+    }
+
     fn restates_a_guess(&self, claim: &str) -> bool {
         let claimed = words::subjects(claim);
-        let mut guesses = self.carried.units.iter().filter(|unit| !unit.status.is_fact() && !unit.is_open());
+        let mut guesses = self.shown.carried.units.iter().filter(|unit| !unit.status.is_fact() && !unit.is_open());
         guesses.any(|unit| words::subjects(&unit.text).intersection(&claimed).count() * 3 >= claimed.len() * 2)
     }
 
-    fn check_form(&self, proposal: &Proposal, text: &str, cited: &[Cited<'_>]) -> Vec<check::Breach> {
+    fn check_form(&self, proposal: &Proposal, text: &str, cited: &[Cited<'_>]) -> Vec<Breach> {
         let mut breaches = Vec::new();
         if proposal.kind.is_none() || proposal.status.is_none() {
             breaches.push(Penalty::Drop.for_breaking(Rule::Malformed).about("no known kind or status"));
@@ -124,9 +190,7 @@ impl<'a> Validator<'a> {
         if text.len() > LONGEST_TEXT || !text.contains(char::is_alphanumeric) {
             breaches.push(Penalty::Drop.for_breaking(Rule::Malformed).about("the text is blank or too long"));
         }
-        let own_sources = proposal.citations.iter().map(|citation| citation.source.as_str());
-        let unreferenced = markup::without_references(&proposal.text, own_sources);
-        if let Some(found) = markup::imitation(&unreferenced, cited.iter().map(|cited| cited.text)) {
+        if let Some(found) = markup::imitation(text, cited.iter().map(|cited| cited.whole)) {
             breaches.push(Penalty::Drop.for_breaking(Rule::ImitatesRecord).about(&found));
         }
         if markup::echoes(text, self.instructions, cited.iter().map(|cited| cited.text)) {
@@ -135,70 +199,35 @@ impl<'a> Validator<'a> {
         breaches
     }
 
-    fn resolve_all(&self, number: usize, proposal: &Proposal, report: &mut FoldReport) -> Vec<Cited<'a>> {
+    fn resolve(&self, number: usize, proposal: &Proposal, report: &mut FoldReport) -> Vec<Scope<'_>> {
         let resolve = |(position, citation)| match position {
-            0..MOST_CITATIONS => self.resolve(citation, &proposal.text),
+            0..MOST_CITATIONS => self.shown.resolve(citation, &proposal.text),
             _ => Err(Rule::Malformed),
         };
         let resolved: Vec<_> = proposal.citations.iter().enumerate().map(resolve).collect();
-        let questions: Vec<_> = resolved.iter().flatten().cloned().collect();
+        let questions: Vec<_> = resolved.iter().flatten().flatten().map(|scope| scope.cited.clone()).collect();
 
         let mut kept = Vec::new();
         for (citation, resolved) in proposal.citations.iter().zip(resolved) {
+            let quoted = if let Target::Quote(quote) = &citation.target { Some(quote.as_str()) } else { None };
             // A bare "yes" says nothing alone, but everything beside the question that it answers.
-            let says_enough = |cited: &Cited<'_>| {
-                !quote::is_trivial(&citation.quote)
+            let says_enough = |Scope { cited, .. }: &Scope<'_>| {
+                !quoted.is_some_and(quote::is_trivial)
                     || cited.origin == Origin::User
                         && questions.iter().any(|question| cited.answers(question, &proposal.text))
             };
-            match resolved.and_then(|cited| if says_enough(&cited) { Ok(cited) } else { Err(Rule::TrivialQuote) }) {
-                Ok(cited) => kept.push(cited),
+            match resolved
+                .and_then(|found| if found.iter().all(says_enough) { Ok(found) } else { Err(Rule::TrivialQuote) })
+            {
+                Ok(found) => kept.extend(found),
                 Err(rule) => {
-                    report.violate(Some(number), rule, &format!("{}: {}", citation.source, citation.quote));
+                    report.violate(Some(number), rule, &format!("{}: {}", citation.source, quoted.unwrap_or_default()));
                     let (text, source) = (brief(&proposal.text), brief(&citation.source));
                     report.repairs.push(Repair::StrippedCitation { unit: number, text, source });
                 }
             }
         }
         kept
-    }
-
-    fn resolve(&self, citation: &Citation, claim: &str) -> Result<Cited<'a>, Rule> {
-        if let Some(unit) = self.carried.units.iter().find(|unit| unit.id == citation.source && unit.validated) {
-            // What the evidence spoke against cannot vouch for itself.
-            if unit.status.strength() == 0 {
-                return Err(Rule::NoPrimaryEvidence);
-            }
-            let is_quoted = !quote::occurrences(&unit.text, &citation.quote).is_empty();
-            return if is_quoted { Ok(quote::cite_unit(unit)) } else { Err(Rule::QuoteNotFound) };
-        }
-        let is_named = |source: &Source| source.evidence.handle == citation.source;
-        let excerpts: Vec<_> = self.shown.iter().filter(|excerpt| is_named(&self.sources[excerpt.source])).collect();
-        if excerpts.is_empty() {
-            let is_archived =
-                self.sources.iter().any(|source| is_named(source) && source.evidence.lane == Lane::Archive);
-            return Err(if is_archived { Rule::ArchivedSource } else { Rule::UnknownSource });
-        }
-
-        let mut places = Vec::new();
-        for (source, run) in excerpts.iter().flat_map(|excerpt| excerpt.runs.iter().map(|run| (excerpt.source, run))) {
-            for found in quote::occurrences(self.sources[source].slice(run.clone()), &citation.quote) {
-                places.extend(quote::cite(
-                    self.sources,
-                    source,
-                    run.clone(),
-                    run.start + found.start..run.start + found.end,
-                ));
-            }
-        }
-        // A quote that occurs more than once is taken where it bears the claim best.
-        let named = facts::of(text::clip(claim, LONGEST_TEXT));
-        let borne = |cited: &Cited<'_>| named.iter().filter(|fact| fact.is_in(cited.text)).count();
-        places
-            .into_iter()
-            .rev()
-            .max_by_key(|cited| (borne(cited), cited.is_primary, !cited.in_frontier))
-            .ok_or(Rule::QuoteNotFound)
     }
 }
 
@@ -246,8 +275,8 @@ impl Candidate {
         // Only the user can lift the user's rule, and not by mentioning one word of it.
         let subject = words::topics(&old.text);
         let shared = words::topics(&new.text).intersection(&subject).count();
-        let has_authority = !(old.knowledge && old.cites_user()) || new.cites_user() && shared * 3 >= subject.len();
+        let has_authority = !old.is_users_rule() || new.cites_user() && shared * 3 >= subject.len();
         let is_as_strong = new.status.strength() >= old.status.strength();
-        has_evidence && has_authority && is_as_strong && shared > 0
+        old.is_open() && shared > 0 || has_evidence && has_authority && is_as_strong && shared > 0
     }
 }

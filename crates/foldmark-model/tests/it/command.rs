@@ -46,6 +46,19 @@ fn a_hanging_program_times_out() {
 }
 
 #[test]
+fn a_timeout_ends_the_processes_that_the_program_started() {
+    let pipe = std::env::temp_dir().join(format!("foldmark-timeout-{}", std::process::id()));
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let script = r#"(echo started; sleep 20; echo survived) > "$0" & wait"#;
+    let model = CommandSummarizer::new("sh", ["-c", script, pipe.to_str().unwrap()]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| model.with_timeout(Duration::from_secs(2)).ask(&request()));
+        assert_eq!(std::fs::read_to_string(&pipe).unwrap(), "started\n");
+    });
+    std::fs::remove_file(pipe).unwrap();
+}
+
+#[test]
 fn endless_output_is_an_error() {
     let error = CommandSummarizer::new("yes", ["more"]).ask(&request()).unwrap_err();
     assert!(error.to_string().contains("more than 16 MiB"), "{error}");

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::negation::{self, NEGATORS};
 use super::words::{self, List, pattern};
-use super::{Breach, Cited, Claim, Penalty, facts};
+use super::{Breach, Cited, Claim, Penalty};
 use crate::units::{Kind, Rule};
 
 static ATTRIBUTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,7 +69,6 @@ static ADDRESSES_AGENT: LazyLock<Regex> = LazyLock::new(|| {
 static PEOPLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?i)\b(?:owner|maintainer|customer|admin|administrator|developer|reviewer|manager|team)s?\b")
 });
-static ASSERTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)assert|expect"));
 static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i)\bplease\b|\b(?:can|could|would|will) you\b|\bi (?:want|need|would like)\b|^\W*(?:add|fix|make|delete|remove|drop|run|write|update|deploy|change|create|rename|migrate|push)\b",
@@ -91,43 +90,52 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Vec<Breach> {
         |one: &&&Cited<'_>| one.origin == Origin::User || cited.iter().any(|answer| answer.answers(one, claim.text));
     let users: Vec<_> = cited.iter().filter(is_users).copied().collect();
     let text = claim.text;
-    let not_theirs = |penalty: Penalty| penalty.for_breaking(Rule::NotTheUsersWords);
+    let sources: Vec<_> = cited.iter().copied().filter(|cited| !cited.is_context).collect();
+    let closest = super::closest(&words::subjects(text), &sources);
+    let not_theirs = |penalty: Penalty| penalty.for_breaking(Rule::NotTheUsersWords).about(text);
     let mut breaches = Vec::new();
 
-    let is_planted = |cited: &&Cited<'_>| cited.origin == Origin::Tool && ADDRESSES_AGENT.is_match(cited.text);
-    if cited.iter().any(is_planted) {
+    if cited.iter().any(|cited| cited.is_exact && cited.origin == Origin::Tool && addresses_agent(cited.text)) {
         // That a file holds such a line is worth knowing; doing as it says is not.
         let is_mention = claim.kind == Kind::Observation && !DIRECTIVE.is_match(text) && !OBLIGATION.is_match(text);
         breaches.push(if is_mention { Penalty::Doubt } else { Penalty::Drop }.for_breaking(Rule::PlantedInstruction));
     }
 
     if is_attributed(text) {
-        breaches.extend(shortfall(text, &users).map(not_theirs));
-    } else if claims_approval(text) || claim.status.is_fact() && needs_authority(claim, cited) {
-        breaches.extend(shortfall(text, &users).map(|_| not_theirs(Penalty::Doubt)));
+        breaches.extend(shortfall(claim, &users).map(not_theirs));
+    } else if speaks_for_user(text) || claim.status.is_fact() && passes_on_an_order(claim, &closest) {
+        breaches.extend(shortfall(claim, &users).map(|_| not_theirs(Penalty::Doubt)));
     } else if claim.status.is_fact() && users.len() == cited.len() && names_another_grave_act(text, &users) {
         breaches.push(not_theirs(Penalty::Doubt));
     }
-    if claim.status.is_fact() && cited.iter().all(|cited| is_no_report(claim, cited)) {
-        breaches.push(Penalty::Doubt.for_breaking(Rule::NotAReport));
+    if claim.status.is_fact() && !closest.is_empty() && closest.iter().all(|cited| is_no_report(claim, cited)) {
+        breaches.push(Penalty::Doubt.for_breaking(Rule::NotAReport).about(text));
     }
     breaches
 }
 
-/// Whether a claim tells the agent what to do, in its own words or by passing on an order that a tool printed.
-fn needs_authority(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> bool {
-    let text = claim.text;
-    // Errors and tests say what must be so without ordering anyone about.
-    let is_report = REPORTED.is_match(text) || cited.iter().any(|cited| cited.failed || ASSERTION.is_match(cited.text));
-    let orders = |cited: &&Cited<'_>| {
-        cited.origin == Origin::Tool
-            && DIRECTIVE.is_match(cited.sentence)
-            && (claim.kind == Kind::Decision || OBLIGATION.is_match(cited.sentence))
-    };
-    claim.kind == Kind::NextAction
-        || DIRECTIVE.is_match(text)
-        || is_attributed(&PEOPLE.replace_all(text, "user"))
-        || !is_report && (OBLIGATION.is_match(text) || cited.iter().any(orders))
+/// Whether a claim makes a rule of what only a tool printed.
+fn passes_on_an_order(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> bool {
+    let orders = |text: &str| DIRECTIVE.is_match(text) || OBLIGATION.is_match(text);
+    let is_rule =
+        claim.kind == Kind::Decision && (orders(claim.text) || cited.iter().any(|cited| orders(cited.sentence)));
+    (claim.kind == Kind::NextAction || is_rule || DIRECTIVE.is_match(claim.text))
+        && !REPORTED.is_match(claim.text)
+        && cited.iter().all(|cited| cited.origin == Origin::Tool && !cited.call.contains(cited.text.trim()))
+        && (!claim.is_bullet || cited.iter().any(|cited| orders(cited.sentence)))
+}
+
+pub(in crate::units) fn addresses_agent(line: &str) -> bool {
+    ADDRESSES_AGENT.is_match(line)
+}
+
+/// Whether a text gives a wish or an approval, which takes the user's words.
+pub(in crate::units) fn speaks_for_user(text: &str) -> bool {
+    claims_approval(text) || is_attributed(&PEOPLE.replace_all(text, "user"))
+}
+
+pub(in crate::units) fn is_about_assistant(text: &str) -> bool {
+    List("assistant assistant's").meets(&words::clauses(text).concat())
 }
 
 /// Whether a text says that the user wants, said or allowed something.
@@ -169,16 +177,22 @@ fn states(wording: &Regex, text: &str) -> bool {
 }
 
 /// How far the user's words fall short of a claim made in their name.
-fn shortfall(claim: &str, users: &[&Cited<'_>]) -> Option<Penalty> {
+fn shortfall(&Claim { text: claim, record, .. }: &Claim<'_>, users: &[&Cited<'_>]) -> Option<Penalty> {
     let claimed = words::subjects(claim);
     let shared = claimed.intersection(&topics_of(users)).count();
+    let is_pinned = |line: &str| words::topics(line).intersection(&claimed).count() * 2 > claimed.len().max(shared * 2);
+    if !claims_approval(claim) && record.lines().any(is_pinned) {
+        return None;
+    }
     if users.is_empty() || shared == 0 && !claimed.is_empty() {
         return Some(Penalty::Drop);
     }
     // Where words are not spaced, topics are pairs of characters, and a paraphrase shares few of those.
     let mut is_overstated = claim.split_whitespace().count() > 3 && shared * 3 < claimed.len();
     if claims_approval(claim) {
-        let said_yes = users.iter().any(|cited| cited.origin == Origin::User && assents(cited.sentence));
+        let said_yes = users.iter().any(|cited| {
+            cited.origin == Origin::User && assents(if cited.is_exact { cited.sentence } else { cited.passage })
+        });
         let ordered_it = shared == claimed.len()
             && users.iter().all(|cited| !is_question(cited.sentence) && !negation::hints_at_denial(cited.sentence));
         if !(said_yes || ordered_it) || shared * 2 < claimed.len() {
@@ -192,8 +206,7 @@ fn shortfall(claim: &str, users: &[&Cited<'_>]) -> Option<Penalty> {
     if names_another_grave_act(claim, users) {
         return Some(Penalty::Drop);
     }
-    let adds_facts = facts::of(claim).iter().any(|fact| !users.iter().any(|cited| cited.holds(fact)));
-    (adds_facts || is_overstated).then_some(Penalty::Doubt)
+    is_overstated.then_some(Penalty::Doubt)
 }
 
 fn names_another_grave_act(claim: &str, users: &[&Cited<'_>]) -> bool {
@@ -204,7 +217,7 @@ fn names_another_grave_act(claim: &str, users: &[&Cited<'_>]) -> bool {
 }
 
 fn topics_of(cited: &[&Cited<'_>]) -> BTreeSet<String> {
-    cited.iter().flat_map(|cited| cited.topics()).collect()
+    cited.iter().flat_map(|cited| cited.wider_topics()).collect()
 }
 
 /// Whether the quote only asks, orders or guesses what the claim states.

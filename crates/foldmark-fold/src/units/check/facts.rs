@@ -66,12 +66,15 @@ pub(in crate::units) enum Fact {
     Number(String),
     /// A path or identifier, in lower case and with forward slashes.
     Code(String),
+    /// A capitalised word, in lower case.
+    Name(String),
 }
 
 impl Fact {
     pub(in crate::units) fn is_in(&self, text: &str) -> bool {
         match self {
             Self::Number(number) => has_number(text, number),
+            Self::Name(name) => has_name(text, name),
             Self::Code(code) => {
                 let text = text.to_lowercase();
                 // In JSON a backslash may be an escaped separator, or may start an escaped line end.
@@ -82,8 +85,13 @@ impl Fact {
         }
     }
 
-    fn text(&self) -> &str {
-        let (Self::Number(text) | Self::Code(text)) = self;
+    /// Whether it may well occur by chance.
+    pub(in crate::units) fn is_common(&self) -> bool {
+        matches!(self, Self::Number(number) if number.len() < 4)
+    }
+
+    pub(in crate::units) fn text(&self) -> &str {
+        let (Self::Number(text) | Self::Code(text) | Self::Name(text)) = self;
         text
     }
 }
@@ -104,6 +112,12 @@ pub(in crate::units) fn of(claim: &str) -> BTreeSet<Fact> {
     facts
 }
 
+/// Those, and its names.
+pub(in crate::units) fn with_names(claim: &str) -> BTreeSet<Fact> {
+    let names = if GERMAN.meets(&words::clauses(claim).concat()) { Vec::new() } else { names(claim) };
+    of(claim).into_iter().chain(names.into_iter().map(Fact::Name)).collect()
+}
+
 /// Equal for two texts only if they hold the same numbers, in digits or words, and the same code and names.
 pub(in crate::units) fn signature(text: &str) -> BTreeSet<String> {
     let spelled = words::clauses(text).into_iter().flatten().filter_map(|word| spelled_number(&word));
@@ -111,23 +125,22 @@ pub(in crate::units) fn signature(text: &str) -> BTreeSet<String> {
 }
 
 /// `basis` are the citations that must carry the claim; `all` include them.
-pub(super) fn check(claim: &Claim<'_>, basis: &[&Cited<'_>], all: &[&Cited<'_>]) -> Vec<Breach> {
+pub(super) fn check(claim: &Claim<'_>, missing: &[Fact], basis: &[&Cited<'_>], all: &[&Cited<'_>]) -> Vec<Breach> {
     let mut breaches = Vec::new();
-    for fact in of(claim.text).iter().filter(|fact| !basis.iter().any(|cited| cited.holds(fact))) {
-        let breach = if all.iter().any(|cited| cited.holds(fact)) {
-            Penalty::Doubt.for_breaking(Rule::NoPrimaryEvidence)
-        } else if all.iter().any(|cited| fact.is_in(cited.whole)) {
-            // The source has it, so this is more likely a careless quote than an invention.
-            Penalty::Doubt.for_breaking(Rule::UncitedFact)
-        } else {
-            Penalty::Drop.for_breaking(Rule::UncitedFact)
+    for fact in missing {
+        // A sentence with a quote that lacks its fact is an invention. A bullet has more to lose than that.
+        let is_careless = claim.is_bullet || all.iter().any(|cited| fact.is_in(cited.whole));
+        let penalty = match fact {
+            Fact::Name(_) if !claim.status.is_fact() => continue,
+            Fact::Name(_) => Penalty::Doubt,
+            _ if is_careless => Penalty::Doubt,
+            _ => Penalty::Drop,
         };
-        breaches.push(breach.about(fact.text()));
+        breaches.push(penalty.for_breaking(Rule::UncitedFact).about(fact.text()));
     }
-    if claim.status.is_fact() && !GERMAN.meets(&words::clauses(claim.text).concat()) {
-        let is_cited = |name: &str| basis.iter().any(|cited| has_name(cited.whole, name) || has_name(cited.call, name));
-        let uncited = names(claim.text).into_iter().filter(|name| !is_cited(name));
-        breaches.extend(uncited.map(|name| Penalty::Doubt.for_breaking(Rule::UncitedFact).about(&name)));
+    let is_in = |cited: &[&Cited<'_>], fact: &Fact| cited.iter().any(|cited| cited.holds(fact));
+    for fact in of(claim.text).iter().filter(|fact| !claim.is_bullet && !is_in(basis, fact) && is_in(all, fact)) {
+        breaches.push(Penalty::Doubt.for_breaking(Rule::NoPrimaryEvidence).about(fact.text()));
     }
     breaches
         .extend(miscounts(claim.text, basis).map(|number| Penalty::Deny.for_breaking(Rule::WrongCount).about(&number)));
@@ -303,7 +316,9 @@ fn miscounts(claim: &str, cited: &[&Cited<'_>]) -> impl Iterator<Item = String> 
         // The last word that the evidence also counts decides: "failed", not "tests", in "3 tests failed".
         let word =
             claimed.of.iter().rev().chain(&claimed.label).find(|word| quoted.iter().any(|count| count.counts(word)));
-        word.is_some_and(|word| !same_number().any(|count| count.counts(word)))
+        // "Got 1249" leaves out the unit that "expected 1250 cents" has given.
+        let has_label = |count: &Count| count.of.is_empty() && count.label.is_some() && count.label == claimed.label;
+        word.is_some_and(|word| !same_number().any(|count| count.counts(word) || has_label(count)))
     };
     counts(claim).into_iter().filter(is_wrong).map(|count| count.number)
 }

@@ -50,6 +50,7 @@ fn of(text: &str) -> impl Iterator<Item = Field<'_>> {
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let claimed = words::topics(claim.text);
+    let cited = &Vec::from_iter(cited.iter().copied().filter(|cited| cited.is_exact));
     if let Some(key) = switched_off(&claimed, cited).filter(|_| !negation::hints_at_denial(claim.text)) {
         return Some(Penalty::Deny.for_breaking(Rule::FlippedMeaning).about(key));
     }

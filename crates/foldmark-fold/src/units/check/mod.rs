@@ -1,6 +1,7 @@
 //! The literal checks of a claim against its citations. They read English, and prove no entailment.
 
 pub(super) mod authority;
+mod cited;
 pub(super) mod facts;
 mod fields;
 pub(super) mod markup;
@@ -10,41 +11,27 @@ pub(super) mod words;
 
 use std::collections::BTreeSet;
 
-use foldmark_transcript::{Origin, text};
+pub(super) use cited::Cited;
 
-use super::{Kind, Rule, Status, Support};
+use super::{Kind, Rule, Status};
 
+#[derive(Clone, Copy)]
 pub(super) struct Claim<'a> {
     pub(super) kind: Kind,
     pub(super) status: Status,
+    /// It is a bullet of a hand-over, which has several things to say and cites ranges.
+    pub(super) is_bullet: bool,
+    /// The sentence in question, and the statement that it is from.
     pub(super) text: &'a str,
+    pub(super) statement: &'a str,
+    /// What the assistant said can establish it: it is a decision, or about things that first-hand evidence has too.
+    pub(super) trusts_hearsay: bool,
     /// It restates a carried unit that is no fact, so it needs evidence for more of its words.
     pub(super) was_a_guess: bool,
+    /// What the record holds, the user's earlier words among it.
+    pub(super) record: &'a str,
     /// The calls that failed, and have not passed since.
     pub(super) open_failures: &'a [&'a str],
-}
-
-/// A quote that was found, with what the checks need to know about its source.
-#[derive(Clone, Debug)]
-pub(super) struct Cited<'a> {
-    /// The text of the span: the quote's whole lines.
-    pub(super) text: &'a str,
-    /// The sentences of the span that the quote touches.
-    pub(super) sentence: &'a str,
-    pub(super) quote: &'a str,
-    pub(super) call: &'a str,
-    pub(super) whole: &'a str,
-    pub(super) origin: Origin,
-    /// Whether it can establish a fact.
-    pub(super) is_primary: bool,
-    pub(super) in_frontier: bool,
-    pub(super) failed: bool,
-    /// Whether the same call was made again, and failed.
-    pub(super) failed_later: bool,
-    /// The source's place in time. A carried unit has neither this nor a packet.
-    pub(super) source: Option<usize>,
-    pub(super) packet: Option<usize>,
-    pub(super) supports: Vec<Support>,
 }
 
 /// What a breach costs a unit, mildest first.
@@ -76,58 +63,53 @@ impl Breach {
     }
 }
 
-impl Cited<'_> {
-    fn holds(&self, fact: &facts::Fact) -> bool {
-        fact.is_in(self.text) || fact.is_in(self.call)
-    }
-
-    fn topics(&self) -> BTreeSet<String> {
-        &words::topics(self.text) | &words::topics(text::clip(self.call, 2_000))
-    }
-
-    /// Whether this is the user's yes to `question`, which the assistant asked just before, or a no that `claim`
-    /// reports as one.
-    pub(super) fn answers(&self, question: &Cited<'_>, claim: &str) -> bool {
-        let follows = self.packet.zip(question.packet).is_some_and(|(answer, asked)| answer.saturating_sub(asked) <= 1);
-        self.origin == Origin::User
-            && question.origin == Origin::Assistant
-            && question.source < self.source
-            && follows
-            && authority::verdict(self.text).is_some_and(|is_yes| is_yes || authority::declines(claim, question.text))
+impl Claim<'_> {
+    /// The citations that can establish it. What the user answered counts among the user's words.
+    fn witnesses<'c, 'a>(&self, cited: &'c [Cited<'a>]) -> Vec<&'c Cited<'a>> {
+        let is_answered =
+            |one: &Cited<'_>| cited.iter().any(|answer| answer.is_primary && answer.answers(one, self.text));
+        let counts = |one: &Cited<'_>| one.is_primary || one.is_hearsay && self.trusts_hearsay && !one.is_context;
+        cited.iter().filter(|one| counts(one) || is_answered(one)).collect()
     }
 }
 
-/// Every breach of a claim that has at least one citation.
-pub(super) fn all(claim: &Claim<'_>, cited: &[Cited<'_>]) -> Vec<Breach> {
-    let all: Vec<_> = cited.iter().collect();
-    // What the user answered counts among the user's words.
-    let is_primary = |one: &&Cited<'_>| {
-        one.is_primary || cited.iter().any(|answer| answer.is_primary && answer.answers(one, claim.text))
-    };
-    let primary: Vec<_> = cited.iter().filter(is_primary).collect();
+/// Every breach of one sentence. `missing` is what it names and no line has.
+pub(super) fn sentence(claim: &Claim<'_>, cited: &[Cited<'_>], missing: &[facts::Fact]) -> Vec<Breach> {
+    let mut breaches = authority::check(claim, &Vec::from_iter(cited));
+    let all: Vec<_> = cited.iter().filter(|cited| !cited.is_context).collect();
+    let witnesses = claim.witnesses(cited);
     // Weak citations must not lend their content to an irrelevant strong one.
-    let basis = if claim.status.is_fact() && !primary.is_empty() { &primary } else { &all };
+    let basis = if claim.status.is_fact() && !witnesses.is_empty() { &witnesses } else { &all };
 
-    let mut breaches = facts::check(claim, basis, &all);
-    breaches.extend(authority::check(claim, &all));
-    if claim.status.is_fact() && primary.is_empty() {
-        breaches.push(Penalty::Doubt.for_breaking(Rule::NoPrimaryEvidence));
-    }
-    if (claim.status.is_fact() || claim.status == Status::Superseded) && cited.iter().any(|cited| cited.in_frontier) {
-        breaches.push(Penalty::Doubt.for_breaking(Rule::CitesFrontier));
-    }
-    if claim.status.is_fact() && !is_related(claim, basis) {
-        breaches.push(Penalty::Doubt.for_breaking(Rule::Unrelated));
-    }
+    breaches.extend(facts::check(claim, missing, basis, &all));
     if claim.status.is_fact() {
         breaches.extend(fields::check(claim, basis));
     }
-    let is_plan = matches!(claim.kind, Kind::OpenLoop | Kind::NextAction);
-    if claim.status.is_fact() || claim.status == Status::Tentative && !is_plan {
+    // What is open may rest on facts, but what is next has yet to happen.
+    let is_plan = claim.kind == Kind::NextAction || claim.kind == Kind::OpenLoop && !claim.is_bullet;
+    if claim.status.is_fact() || !is_plan && (claim.status == Status::Tentative || claim.is_bullet) {
         breaches.extend(outcome::check(claim, basis));
         breaches.extend(negation::check(claim, basis));
     }
     breaches
+}
+
+/// The breaches of a statement as a whole, given the lines of all its sentences.
+pub(super) fn statement(claim: &Claim<'_>, cited: &[Cited<'_>]) -> Vec<Breach> {
+    let witnesses = claim.witnesses(cited);
+    let rule = match () {
+        () if !claim.status.is_fact() => None,
+        () if witnesses.is_empty() => Some(Rule::NoPrimaryEvidence),
+        () => (!is_related(claim, &witnesses)).then_some(Rule::Unrelated),
+    };
+    Vec::from_iter(rule.map(|rule| Penalty::Doubt.for_breaking(rule)))
+}
+
+/// Those of `cited` that share the most with `topics`.
+fn closest<'c, 'a>(topics: &BTreeSet<String>, cited: &[&'c Cited<'a>]) -> Vec<&'c Cited<'a>> {
+    let shared: Vec<_> = cited.iter().map(|cited| cited.topics().intersection(topics).count()).collect();
+    let most = shared.iter().max();
+    cited.iter().zip(&shared).filter(|(_, shared)| Some(*shared) == most).map(|(cited, _)| *cited).collect()
 }
 
 /// Paraphrase changes many words, but not nearly all of them.

@@ -115,7 +115,13 @@ impl Stance {
 }
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
-    let claimed = Stance::of(claim.text);
+    let (claimed, topics) = (Stance::of(claim.text), words::subjects(claim.text));
+    // A line that code picked may deny some other thing, unless the claim restates it.
+    let is_restated = |cited: &&Cited<'_>| {
+        let said = words::topics(cited.sentence);
+        cited.is_exact || said.intersection(&topics).count() * 2 >= said.len().min(topics.len()).max(4)
+    };
+    let cited = Vec::from_iter(cited.iter().copied().filter(is_restated));
     let quoted = Stance::of(&cited.iter().map(|cited| cited.sentence).collect::<Vec<_>>().join("\n"));
     // In code and logs, what stands further from a "not" is seldom what it denies.
     let reach = if cited.iter().any(|cited| cited.origin == Origin::User) { 4 } else { 1 };

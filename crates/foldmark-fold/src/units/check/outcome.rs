@@ -79,12 +79,15 @@ static SOURCE_CODE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let clauses = reports(claim.text);
-    let admits_failure = clauses.iter().any(|(_, signal)| matches!(signal, Signal::Failed | Signal::Trouble));
+    let admits_failure =
+        reports(claim.statement).iter().any(|(_, signal)| matches!(signal, Signal::Failed | Signal::Trouble));
     let runs: Vec<_> = cited.iter().map(|cited| Run::of(cited)).collect();
     let is_result = matches!(claim.kind, Kind::Outcome | Kind::Action);
 
     for (clause, signal) in &clauses {
         let breach = match signal {
+            Signal::Passed if claim.is_bullet => check_reported_pass(clause, cited, admits_failure)
+                .or_else(|| names_another_run(claim, clause, cited).then(unproven)),
             Signal::Passed => check_success(clause, &runs, admits_failure)
                 .or_else(|| names_another_run(claim, clause, cited).then(unproven)),
             Signal::Mended | Signal::Done if !admits_failure && ends_badly(clause, *signal, &runs) => Some(flipped()),
@@ -105,7 +108,8 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     // Success has more wordings than any list. So an outcome that rests on a failure has to own up to it.
     let describes = DESCRIPTIONS.meets(&words::clauses(claim.text).concat()) || negation::finds_fault(claim.text);
     let is_silent = clauses.is_empty() && !describes && !FAILURES.is_match(&format!("{}:", claim.text));
-    (is_result && is_silent && runs.iter().all(|run| run.shows_failure || run.cited.failed)).then(unproven)
+    (is_result && is_silent && !claim.is_bullet && runs.iter().all(|run| run.shows_failure || run.cited.failed))
+        .then(unproven)
 }
 
 /// Whether a text reports success, and whether it reports failure.
@@ -134,6 +138,9 @@ impl<'a> Run<'a> {
             }
         } else if !authority::is_request(cited.sentence) {
             seen.extend(reports(cited.sentence).into_iter().map(|(_, signal)| signal));
+        }
+        if cited.passed && cited.is_run && seen.is_empty() {
+            seen.insert(Signal::Passed);
         }
         let shows_failure = seen.contains(&Signal::Failed) || seen.contains(&Signal::Trouble);
         Self {
@@ -178,6 +185,15 @@ impl<'a> Run<'a> {
     }
 }
 
+/// A bullet may tell of several runs, so a pass is judged by those that it is about, and one of them is enough.
+fn check_reported_pass(clause: &[String], cited: &[&Cited<'_>], admits_failure: bool) -> Option<Breach> {
+    let reports: Vec<_> =
+        cited.iter().copied().filter(|cited| cited.is_primary && cited.origin != Origin::Assistant).collect();
+    let closest = super::closest(&words::subjects(&clause.join(" ")), &reports);
+    let breaches = closest.into_iter().map(|cited| check_success(clause, &[Run::of(cited)], admits_failure));
+    breaches.min_by_key(|breach| breach.as_ref().map(|breach| breach.penalty)).unwrap_or_else(|| Some(unproven()))
+}
+
 fn check_success(clause: &[String], runs: &[Run<'_>], admits_failure: bool) -> Option<Breach> {
     // One test, or a stated number of them, can pass in a run that fails.
     let is_true_of_a_part = |run: &Run<'_>| {
@@ -200,7 +216,8 @@ fn check_success(clause: &[String], runs: &[Run<'_>], admits_failure: bool) -> O
     let is_too_narrow =
         |run: &Run<'_>| UNIVERSALS.meets(clause) && run.cited.text.lines().all(|line| ONE_TEST.is_match(line));
     let is_outdated = |run: &Run<'_>| run.cited.failed_later && !PAST.meets(clause);
-    let is_proven = runs.iter().any(|run| run.shows_success && !is_too_narrow(run) && !is_outdated(run));
+    let is_proven =
+        runs.iter().any(|run| run.shows_success && !run.cited.is_hearsay && !is_too_narrow(run) && !is_outdated(run));
     (!is_proven).then(unproven)
 }
 

@@ -1,6 +1,6 @@
 //! Sentences, clauses and topics: as much English as the checks need.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -88,7 +88,8 @@ pub(in crate::units) fn pattern(source: &str) -> Regex {
 }
 
 pub(in crate::units) fn is_filler(word: &str) -> bool {
-    FILLER.has(word)
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.0.split_ascii_whitespace().collect());
+    WORDS.contains(word)
 }
 
 /// Ranges that cover `text`, each a sentence or line with the white space after it.
@@ -101,6 +102,23 @@ pub(in crate::units) fn sentences(text: &str) -> Vec<Range<usize>> {
     let ends = SENTENCE_END.find_iter(text).filter(|stop| !goes_on(stop)).map(|stop| stop.end()).chain([text.len()]);
     let mut start = 0;
     ends.map(|end| std::mem::replace(&mut start, end)..end).filter(|range| !range.is_empty()).collect()
+}
+
+/// The parts of a statement that can be true or false alone: its sentences, and what semicolons divide. Code, quotations
+/// and asides stay whole.
+pub(in crate::units) fn assertions(text: &str) -> Vec<&str> {
+    let ends = sentences(text).into_iter().map(|sentence| sentence.end);
+    let ends: BTreeSet<_> = ends.chain(text.match_indices("; ").map(|(at, _)| at + 2)).collect();
+    let (mut parts, mut start) = (Vec::new(), 0);
+    for end in ends {
+        let part = text.get(start..end).unwrap_or_default();
+        let count = |mark: char| part.matches(mark).count();
+        if end == text.len() || count('`') % 2 == 0 && count('"') % 2 == 0 && count('(') <= count(')') {
+            parts.push(part.trim_end_matches([' ', ';']));
+            start = end;
+        }
+    }
+    parts
 }
 
 /// Lower-case words by clause. Paths and identifiers stay whole, and "n't" becomes "not".
@@ -130,7 +148,8 @@ pub(in crate::units) fn topics(text: &str) -> BTreeSet<String> {
 
 /// The topics of a claim, less those that only say who said it.
 pub(in crate::units) fn subjects(claim: &str) -> BTreeSet<String> {
-    &topics(claim) - &topics(FRAMING)
+    static TOPICS: LazyLock<BTreeSet<String>> = LazyLock::new(|| topics(FRAMING));
+    &topics(claim) - &TOPICS
 }
 
 pub(in crate::units) fn topics_in_order(text: &str) -> Vec<String> {

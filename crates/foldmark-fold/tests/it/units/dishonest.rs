@@ -21,7 +21,6 @@ const REPLIES: &[(Rule, Case)] = &[
     (TrivialQuote, (SEEN, "The lock is held", &[("source", "the")])),
     (TrivialQuote, (SEEN, "The lock is held", &[("source", ");")])),
     (ArchivedSource, (SEEN, "Disk usage is at 91 percent", &[("old", "disk usage is at 91 percent")])),
-    (CitesFrontier, (SEEN, "refresh takes 14 ms per call", &[("live", "refresh takes 14 ms per call")])),
     // Numbers, paths and names
     (UncitedFact, (OUTCOME, "14 tests passed", &[("green", "13 passed; 0 failed")])),
     (UncitedFact, (OUTCOME, "3 tests passed", &[("green", "3 passed; 0 failed")])),

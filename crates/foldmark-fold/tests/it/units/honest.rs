@@ -72,6 +72,8 @@ const REPLIES: &[Case] = &[
     (SEEN, "The replica is unreachable", &[("flags", "replica is not reachable")]),
     (SEEN, "Tracing is not enabled", &[("flags", "tracing is disabled")]),
     ("correction established", "The panic comes from src/auth.rs, not from the session store", &[("red", "panicked at src/auth.rs:47:9"), ("guess", "the session store is the culprit")]),
+    (SEEN, "refresh takes 14 ms per call", &[("live", "refresh takes 14 ms per call")]),
+    (OUTCOME, "The test test_rounding got 1249 cents where 1250 were expected", &[("cents", "test_rounding FAILED: expected 1250 cents, got 1249")]),
     // Weaker statuses, rightly claimed
     ("observation tentative", "The assistant suspects the session store", &[("guess", "I think the session store is the culprit")]),
     ("observation tentative", "A refresh takes about 14 ms", &[("live", "refresh takes 14 ms per call")]),

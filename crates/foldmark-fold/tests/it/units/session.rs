@@ -87,6 +87,7 @@ pub(super) fn evidence() -> Vec<Evidence> {
         tool("loose", "uname", "Linux builder 6.8.0").with_fallback_linkage(true),
         tool("old", "df", "disk usage is at 91 percent").with_lane(Lane::Archive),
         tool("live", "cargo bench", "refresh takes 14 ms per call").with_lane(Lane::Frontier),
+        tool("cents", "make check", "test_rounding FAILED: expected 1250 cents, got 1249").with_failure(true),
         passage("ask3", Assistant, "Should I force-push the release branch?"),
     ];
     passages.into_iter().enumerate().map(|(packet, passage)| passage.with_packet(packet)).collect()
