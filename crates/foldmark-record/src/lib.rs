@@ -20,6 +20,7 @@
 //! # Ok::<(), foldmark_archive::Error>(())
 //! ```
 
+mod budget;
 mod carried;
 mod fold;
 mod index;
@@ -31,8 +32,10 @@ mod prose;
 mod record;
 mod shelf;
 mod standing;
+mod tail;
 mod working;
 
+pub use budget::{Brief, Draft, Error, Figures, size_within};
 pub use carried::{Base, Carried};
 pub use fold::{Cut, Fold};
 use foldmark_fold::{Lost, units};

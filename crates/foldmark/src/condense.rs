@@ -5,7 +5,6 @@ use foldmark_condense::{Decision, Focus, OnInvalid, Output, Round, Settings, Voi
 use foldmark_model::Spend;
 use foldmark_transcript::{Message, Part, PartAt, Role, Transcript, steps, text};
 
-use crate::edit::Changes;
 use crate::{Result, Session};
 
 /// What the line that names an artifact may cost.
@@ -111,13 +110,12 @@ impl Session {
             });
             let note = note.filter(|note| self.counter().count(note) < for_notes / files.max(1));
             let text = format!("{}{}", view.text(), note.unwrap_or_default());
-            let changes = Changes { strip: false, replaced: vec![(place.part, text.clone())] };
-            if let Some(message) = changes.apply(&edited[place.message]) {
-                edited[place.message] = message;
-                result
-                    .replaced
-                    .push((place, Condensed { text, handle: handles.of(&digest), artifact, voided: voided.clone() }));
-            }
+            let message = &mut edited[place.message];
+            let nth = message.parts().iter().take(place.part).filter(|part| matches!(part, Part::Result(_))).count();
+            *message = message.with_result_text(nth, &text);
+            result
+                .replaced
+                .push((place, Condensed { text, handle: handles.of(&digest), artifact, voided: voided.clone() }));
         }
         (result.transcript, result.voided) = (transcript.with_messages(edited), voided);
         Ok(result)

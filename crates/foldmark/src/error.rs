@@ -72,8 +72,30 @@ pub enum Error {
     },
 }
 
-impl Error {
-    pub(crate) fn is_damage(&self) -> bool {
-        matches!(self, Error::Archive(error) if error.is_damage())
+impl From<foldmark_lineage::Error> for Error {
+    fn from(error: foldmark_lineage::Error) -> Error {
+        use foldmark_lineage::Error as Lineage;
+        match error {
+            Lineage::UnknownRecord { message, checkpoint, .. } => Error::UnknownRecord { message, checkpoint },
+            Lineage::Conflict => Error::Conflict,
+            Lineage::NothingToUndo => Error::NothingToUndo,
+            Lineage::Unverified(why) => Error::Unverified(why),
+            Lineage::Archive(error) => Error::Archive(error),
+            Lineage::Stored { what, cause, .. } => Error::Stored { what, cause },
+            other => Error::Unverified(other.to_string()),
+        }
+    }
+}
+
+impl From<foldmark_record::Error> for Error {
+    fn from(error: foldmark_record::Error) -> Error {
+        use foldmark_record::Error as Record;
+        match error {
+            Record::CannotFit { budget, irreducible } => Error::CannotFit { budget, irreducible },
+            Record::TooManyBytes { limit, irreducible } => Error::TooManyBytes { limit, irreducible },
+            Record::Unverified(why) => Error::Unverified(why),
+            Record::Lineage(error) => error.into(),
+            Record::Archive(error) => error.into(),
+        }
     }
 }

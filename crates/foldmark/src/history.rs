@@ -1,188 +1,129 @@
-//! A history that the session holds, so that a harness can resume after a restart.
-//!
-//! It is a chain of small nodes, one an append, under a root. Checkpoints are found by the key that each node
-//! records, so a compaction moves no root, and resuming reads no further back than the newest one needs.
+//! A session's past: its compactions, the messages that they took, and the history that it may hold.
 
-use foldmark_archive::{Batch, Digest};
+use foldmark_archive::{Citation, Digest};
+use foldmark_lineage::Saved;
 use foldmark_transcript::{Message, Transcript};
-use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::{Key, Listed};
-use crate::edit::behind_record;
-use crate::{Compaction, Report, Result, Session, stored};
+#[cfg(doc)]
+use crate::Error;
+use crate::{Compaction, Report, Result, Session};
 
-const ROOT: &str = "history";
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Node {
-    previous: Option<Digest>,
-    /// The history's leading system messages.
-    system: Vec<Digest>,
-    messages: Vec<Digest>,
-    /// The key and length of the history up to here.
-    key: Key,
-    covered: usize,
+/// One compaction of a session, as it was committed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PastCompaction {
+    /// The checkpoint's id.
+    pub id: Digest,
+    /// The checkpoint that it continues.
+    pub parent: Option<Digest>,
+    /// The record that the model was given.
+    pub record: String,
+    /// What it did.
+    pub report: Report,
+    /// Each claim and quote in the record, with the spans that it rests on.
+    pub citations: Vec<Citation>,
+    /// Whether it has been undone.
+    pub undone: bool,
 }
 
 /// The live context of a session that holds its own history. [`Session::resume`] gives it.
 #[derive(Debug)]
 pub struct History {
     session: Session,
-    transcript: Transcript,
-    head: Option<(Digest, Node)>,
+    held: foldmark_lineage::History,
 }
 
 impl Session {
+    /// The session's compactions, oldest first, without any that is damaged. `Archive::verify` names those.
+    pub fn compactions(&self) -> Result<Vec<PastCompaction>> {
+        let describe = |(saved, undone): (Saved, bool)| {
+            let (id, parent) = (saved.checkpoint().id(), saved.checkpoint().parent());
+            let citations = self.archive().citations(saved.checkpoint())?;
+            Ok(PastCompaction {
+                id,
+                parent,
+                record: saved.record().to_owned(),
+                report: saved.report()?,
+                citations,
+                undone,
+            })
+        };
+        self.lineage().compactions()?.map(|saved| describe(saved?)).collect()
+    }
+
+    /// The original of a compacted transcript, after any number of compactions, with whatever was appended since.
+    /// A transcript without a record comes back as it is.
+    ///
+    /// # Errors
+    /// [`Error::UnknownRecord`], or [`Error::Archive`] naming the first block that is missing or damaged.
+    pub fn restore(&self, transcript: &Transcript) -> Result<Transcript> {
+        Ok(self.lineage().restore(transcript)?)
+    }
+
+    /// Takes back the latest compaction of `transcript`, and gives what would be sent had it not happened.
+    ///
+    /// Reasoning that was signed since is archived and removed, because the provider would refuse it.
+    ///
+    /// # Errors
+    /// [`Error::NothingToUndo`], and those of [`restore`](Self::restore).
+    pub fn undo(&self, transcript: &Transcript) -> Result<Transcript> {
+        Ok(self.lineage().undo(transcript)?)
+    }
+
     /// Opens the session's history at its newest checkpoint, with the messages since. A new session's is empty.
     ///
     /// `frame` gives what is not stored, since it may differ from run to run: the tools, any system text, and the
     /// shape of the request. Its messages go in front of the history.
     pub fn resume(&self, frame: &Transcript) -> Result<History> {
-        let head = self.head()?;
-        let (lineage, state) = (self.lineage()?, self.state()?);
-        let mut base = None;
-        let mut wanted_from = 0;
-        let mut newest_first: Vec<(usize, Digest)> = Vec::new();
-        let mut next = head.as_ref().map(|(_, node)| node.clone());
-        while let Some(node) = next {
-            let stands_here =
-                |listed: &&Listed| listed.header.key == node.key && !state.undone.contains_key(&listed.checkpoint.id());
-            if base.is_none() {
-                base = match lineage.list.iter().rfind(stands_here).map(|listed| self.load(listed)) {
-                    Some(Err(error)) if error.is_damage() => None,
-                    saved => saved.transpose()?,
-                };
-                wanted_from =
-                    base.as_ref().map_or(0, |base| base.body.kept.first().map_or(node.covered, |slot| slot.position));
-            }
-            newest_first.extend((0..node.covered).rev().zip(node.messages.iter().rev().copied()));
-            let reaches_further = node.covered.saturating_sub(node.messages.len()) > wanted_from;
-            next = node.previous.filter(|_| reaches_further).map(|digest| self.node(digest)).transpose()?;
-        }
-
-        let mut shown = Vec::new();
-        for (position, digest) in newest_first.into_iter().rev() {
-            match base.as_ref().filter(|base| position < base.header.covered) {
-                None => shown.push(self.archive().message(&digest)?),
-                Some(base) => {
-                    if let Some(slot) = base.body.kept.iter().find(|slot| slot.position == position) {
-                        shown.extend(slot.changes.apply(&self.archive().message(&digest)?));
-                    }
-                }
-            }
-        }
-        let mut messages = frame.messages().to_vec();
-        for digest in head.iter().flat_map(|(_, node)| &node.system) {
-            messages.push(self.archive().message(digest)?);
-        }
-        // The record must be written in the format of the messages around it.
-        let unrecorded = frame.with_messages(messages.iter().chain(&shown).cloned().collect());
-        let merged = self.merges(&unrecorded, shown.first());
-        messages.extend(behind_record(
-            unrecorded.format(),
-            base.as_ref().map(|base| base.body.record.as_str()),
-            merged,
-            shown,
-        ));
-        let transcript = frame.with_messages(messages);
-        let view = self.view(transcript.messages(), &state, |_, _| Some(0))?;
-        Ok(History {
-            session: self.clone(),
-            transcript: self.present(&view, &transcript, Report::default()).transcript,
-            head,
-        })
+        Ok(History { session: self.clone(), held: self.lineage().resume(frame)? })
     }
 
     /// Every message of the session as it came: the history that it holds, or else all that its newest compaction
     /// archived. The latter lacks the messages that stayed, which only the harness has. What was archived in any
     /// other way, such as condensed output or an imported log, is no part of it.
     pub fn export(&self) -> Result<Transcript> {
-        let Some((_, head)) = self.head()? else {
-            let newest = self.lineage()?.list.pop().map(|listed| self.load(&listed)).transpose()?;
-            let record = newest.map(|saved| Message::user(saved.body.record.clone()));
-            let restored = self.restore(&Transcript::from_messages(record.into_iter().collect()))?;
-            return Ok(Transcript::from_messages(restored.messages().to_vec()));
-        };
-        let mut newest_first = Vec::new();
-        let mut next = Some(head.clone());
-        while let Some(node) = next {
-            newest_first.extend(node.messages.into_iter().rev());
-            next = node.previous.map(|digest| self.node(digest)).transpose()?;
-        }
-        let digests = head.system.iter().chain(newest_first.iter().rev());
-        Ok(Transcript::from_messages(digests.map(|digest| self.archive().message(digest)).collect::<Result<_, _>>()?))
-    }
-
-    fn head(&self) -> Result<Option<(Digest, Node)>> {
-        self.archive().root(ROOT)?.map(|digest| Ok((digest, self.node(digest)?))).transpose()
-    }
-
-    fn node(&self, digest: Digest) -> Result<Node> {
-        stored::decode("history", &self.archive().data(&digest)?)
+        Ok(self.lineage().export()?)
     }
 }
 
 impl History {
     /// The live context.
     pub fn transcript(&self) -> &Transcript {
-        &self.transcript
+        self.held.transcript()
     }
 
     /// Appends messages, all or none, and returns once they are durable.
     ///
     /// # Errors
-    /// [`Error::Conflict`](crate::Error::Conflict) if another writer has appended since this history was resumed.
+    /// [`Error::Conflict`] if another writer has appended since this history was resumed.
     pub fn append(&mut self, messages: impl IntoIterator<Item = Message>) -> Result<()> {
-        let mut transcript = self.transcript.clone();
-        messages.into_iter().for_each(|message| transcript.push(message));
-        let added = transcript.messages().get(self.transcript.messages().len()..).unwrap_or_default();
-        if added.is_empty() {
-            return Ok(());
-        }
-        let previous = self.head.as_ref().map(|(digest, _)| *digest);
-        let empty = Node { previous, system: Vec::new(), messages: Vec::new(), key: Key::start(), covered: 0 };
-        let mut node =
-            self.head.as_ref().map_or(empty, |(_, head)| Node { previous, messages: Vec::new(), ..head.clone() });
-        let (mut batch, mut links) = (Batch::default(), Vec::from_iter(previous));
-        for message in added {
-            let digest = batch.add_message(message).digest();
-            links.push(digest);
-            if node.covered == 0 && crate::view::must_lead(message) {
-                node.system.push(digest);
-            } else {
-                node.messages.push(digest);
-                (node.key, node.covered) = (node.key.then(message), node.covered + 1);
-            }
-        }
-        let digest = self.session.move_root(ROOT, previous, batch, &stored::encode("history", &node)?, &links)?;
-        (self.transcript, self.head) = (transcript, Some((digest, node)));
-        Ok(())
+        Ok(self.held.append(messages)?)
     }
 
     /// Appends the results of a round of calls, the oversized ones [condensed](Session::condense_results).
     pub fn append_results(&mut self, results: impl IntoIterator<Item = Message>) -> Result<()> {
-        let mut transcript = self.transcript.clone();
+        let mut transcript = self.transcript().clone();
         results.into_iter().for_each(|message| transcript.push(message));
         let condensed = self.session.condense_results(&transcript)?.transcript;
-        self.append(condensed.messages().iter().skip(self.transcript.messages().len()).cloned())
+        self.append(condensed.messages().iter().skip(self.transcript().messages().len()).cloned())
     }
 
     /// [`Session::before_request`] on the live context, which its result then replaces.
     pub fn before_request(&mut self, model: &str) -> Result<Compaction> {
         self.session
-            .before_request(&self.transcript, model)
-            .inspect(|result| self.transcript = result.transcript.clone())
+            .before_request(self.transcript(), model)
+            .inspect(|result| self.held.replace(result.transcript.clone()))
     }
 
     /// [`Session::after_overflow`] on the live context, which its result then replaces.
     pub fn after_overflow(&mut self, model: &str) -> Result<Compaction> {
         self.session
-            .after_overflow(&self.transcript, model)
-            .inspect(|result| self.transcript = result.transcript.clone())
+            .after_overflow(self.transcript(), model)
+            .inspect(|result| self.held.replace(result.transcript.clone()))
     }
 
     /// [`Session::undo`] on the live context, which its result then replaces.
     pub fn undo(&mut self) -> Result<()> {
-        self.session.undo(&self.transcript).map(|transcript| self.transcript = transcript)
+        self.session.undo(self.transcript()).map(|transcript| self.held.replace(transcript))
     }
 }

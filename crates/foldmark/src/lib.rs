@@ -53,45 +53,38 @@
 //! No runtime is assumed and every type is `Send + Sync`. A method of [`Session`] or [`History`] that returns a
 //! `Result` blocks on the store, for a few milliseconds with files; a [`Plan`] does no I/O.
 
-mod checkpoint;
 mod commit;
 mod compactor;
 mod condense;
-mod draft;
 mod edit;
 mod error;
-mod frontier;
 mod history;
 mod plan;
 mod policy;
 mod report;
-mod restore;
 mod session;
-mod size;
 mod snapshot;
 mod state;
-mod stored;
 mod telemetry;
-mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use checkpoint::PastCompaction;
 pub use compactor::{Builder, Compactor};
 pub use condense::{Condensed, CondensedRound};
-pub use edit::{Compaction, Edit, Kept};
+pub use edit::{Compaction, Edit};
 pub use error::{Error, Result};
 pub use foldmark_archive::{self as archive, FileStore, MemoryStore, RecallTools, Store};
 pub use foldmark_condense::Voided;
 pub use foldmark_config::{self as config, Config};
 pub use foldmark_fold::Lost;
+pub use foldmark_lineage::Kept;
 pub use foldmark_model::{self as model, AsyncSummarizer, ModelError, Purpose, Reply, Request, Scripted, Summarizer};
 pub use foldmark_packets::ActionKind;
 pub use foldmark_transcript::{
     self as transcript, Call, Format, Message, O200k, Origin, Part, Role, TokenCounter, ToolResult, Transcript, Usage,
     is_context_overflow,
 };
-pub use history::History;
+pub use history::{History, PastCompaction};
 pub use plan::Plan;
 pub use policy::UsageCheck;
 pub use report::{Bands, FoldKind, Lanes, Preview, Report, Status, Warning};

@@ -4,15 +4,14 @@ use std::time::Instant;
 
 use foldmark_archive::Digest;
 use foldmark_fold::units::Folding;
+use foldmark_lineage::{Key, Saved, View};
 use foldmark_model::{ModelError, Reply, Request};
-use foldmark_transcript::Transcript;
+use foldmark_record::{Brief, Draft, size_within};
+use foldmark_transcript::{Message, Transcript};
 
-use crate::checkpoint::{Header, Key};
-use crate::draft::{Draft, Material};
 use crate::policy::Sent;
 use crate::state::State;
-use crate::view::View;
-use crate::{Preview, Report, Result, Session, Status, size};
+use crate::{Preview, Report, Result, Session, Status};
 
 /// What a call would do, and what it would like to ask a model. It is an owned value that does no I/O, so it can be
 /// worked through in the background. Dropping it leaves nothing behind.
@@ -34,7 +33,6 @@ use crate::{Preview, Report, Result, Session, Status, size};
 #[derive(Debug)]
 pub struct Plan {
     pub(crate) session: Session,
-    pub(crate) transcript: Transcript,
     pub(crate) view: View,
     pub(crate) state: State,
     pub(crate) report: Report,
@@ -47,7 +45,6 @@ pub struct Plan {
 
 #[derive(Debug)]
 pub(crate) struct Work {
-    pub(crate) material: Material,
     pub(crate) draft: Draft,
     /// Made at the first request, so a plan that is never asked is simply model-free.
     pub(crate) folding: Option<Folding>,
@@ -64,14 +61,8 @@ impl Plan {
     /// What to ask a model next, or `None` when it is time to commit. A request of
     /// [`Purpose::Verify`](crate::Purpose::Verify) is for the verifier. Never calling this gives the model-free fold.
     pub fn next_request(&mut self) -> Option<Request> {
-        let Work { material, draft, folding, .. } = self.work.as_deref_mut()?;
-        let settings = self.session.settings();
-        let start = || {
-            let mut options = settings.fold.clone();
-            options.focus.clone_from(&self.session.focus);
-            draft.fold.folding(&material.packets, &material.task, options, settings.counter.clone())
-        };
-        folding.get_or_insert_with(start).next_request()
+        let Work { draft, folding, .. } = self.work.as_deref_mut()?;
+        folding.get_or_insert_with(|| draft.folding(self.session.focus.clone())).next_request()
     }
 
     /// Takes the answer to the last request, or the reason why there is none.
@@ -84,23 +75,35 @@ impl Plan {
     /// The record and report that it gives without a model.
     pub fn preview(&self) -> Preview {
         let mut report = self.report.clone();
-        self.work.iter().for_each(|work| report.describe(work));
-        let standing = self.view.base.as_ref().map(|base| &base.body.record);
-        Preview { record: self.work.as_ref().map(|work| &work.draft.record.text).or(standing).cloned(), report }
+        self.work.iter().for_each(|work| report.describe(work.draft.figures()));
+        let record = self.work.as_ref().map(|work| work.draft.text()).or(self.view.base().map(Saved::record));
+        Preview { record: record.map(str::to_owned), report }
     }
 
-    pub(crate) fn idle(session: &Session, transcript: &Transcript, view: View, state: State, tokens: usize) -> Plan {
-        let status = if view.as_given { Status::Unchanged } else { Status::Reused };
+    pub(crate) fn idle(session: &Session, view: View, state: State, tokens: usize) -> Plan {
+        let status = if view.is_as_given() { Status::Unchanged } else { Status::Reused };
         let report = Report { status, tokens_before: tokens, tokens_after: tokens, ..Report::default() };
-        let (session, transcript) = (session.clone(), transcript.clone());
-        Plan { session, transcript, view, state, report, work: None, sent: None, started: Instant::now() }
+        Plan { session: session.clone(), view, state, report, work: None, sent: None, started: Instant::now() }
     }
 
     /// Makes it a plan to fold down to `budget`.
     pub(crate) fn fold_to(&mut self, budget: usize, cooldown: Option<usize>) -> Result<()> {
-        let (material, draft) = self.session.draft(&self.transcript, &mut self.view, &self.state, budget)?;
+        let (settings, State { host, open_calls, hint, task, .. }) = (self.session.settings(), self.state.clone());
+        let brief = Brief {
+            provenance: settings.provenance.clone(),
+            open_calls,
+            host,
+            task,
+            focus: hint.focus,
+            carry: hint.carry,
+            fold: settings.fold.clone(),
+            counter: settings.counter.clone(),
+            recallable: settings.recallable,
+            max_bytes: settings.config.compression.max_bytes,
+        };
+        let draft = Draft::new(self.session.lineage(), &mut self.view, brief, budget)?;
         self.report.budget = Some(budget);
-        self.work = Some(Box::new(Work { material, draft, folding: None, cooldown }));
+        self.work = Some(Box::new(Work { draft, folding: None, cooldown }));
         Ok(())
     }
 
@@ -123,24 +126,17 @@ impl Session {
     }
 
     pub(crate) fn draw_up(&self, transcript: &Transcript, budget: usize, with_model: bool) -> Result<Plan> {
-        let fitting =
-            |transcript| size::fitting(transcript, budget, self.config().compression.max_bytes, self.counter());
+        let fitting = |transcript| size_within(transcript, budget, self.config().compression.max_bytes, self.counter());
         let state = self.state()?;
         let mut plan = match fitting(transcript) {
-            Some(tokens) => Plan::idle(self, transcript, View::untouched(transcript.messages().len()), state, tokens),
+            Some(tokens) => Plan::idle(self, View::untouched(transcript), state, tokens),
             None => {
-                // The very same messages under other settings get a sibling, not a fold of the earlier result.
-                let recipe = self.recipe(budget, &state, with_model);
-                let rank = |header: &Header, view: &View| {
-                    (header.recipe == recipe || header.covered < view.covered)
-                        .then_some(u8::from(header.recipe == recipe))
-                };
-                let view = self.view(transcript.messages(), &state, rank)?;
-                let shown = self.present(&view, transcript, Report::default()).transcript;
-                let tokens = if view.as_given { None } else { fitting(&shown) };
-                let before =
-                    tokens.unwrap_or_else(|| size::estimate(&shown, self.counter()).max(budget.saturating_add(1)));
-                let mut plan = Plan::idle(self, transcript, view, state, before);
+                let view = self.lineage().view_for(transcript, &[self.recipe(budget, &state, with_model)])?;
+                let (shown, _) = view.present();
+                let tokens = if view.is_as_given() { None } else { fitting(&shown) };
+                let messages = || shown.messages().iter().map(Message::estimated_tokens).sum::<usize>();
+                let estimate = || (shown.envelope_tokens(self.counter()) + messages()).max(budget.saturating_add(1));
+                let mut plan = Plan::idle(self, view, state, tokens.unwrap_or_else(estimate));
                 if tokens.is_none() {
                     plan.fold_to(budget, None)?;
                 }
@@ -173,6 +169,6 @@ impl Session {
 /// A hash of the system text, the pins and the first `planned` messages.
 pub(crate) fn governance(transcript: &Transcript, planned: usize, state: &State) -> Digest {
     let pins = serde_json::json!([state.host, state.open_calls]).to_string();
-    let rules = Key::start().mixed(transcript.envelope_identity().as_bytes()).mixed(pins.as_bytes());
+    let rules = Key::of_envelope(transcript).mixed(pins.as_bytes());
     transcript.messages().iter().take(planned).fold(rules, Key::then).digest()
 }

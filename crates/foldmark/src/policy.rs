@@ -1,12 +1,12 @@
 //! When to compact: one call before each request, and one after each reply.
 
 use foldmark_config::Limits;
+use foldmark_lineage::{Key, Saved};
 use foldmark_model::{AsyncSummarizer, same_family};
 use foldmark_transcript::{Message, Role, Transcript, Usage};
 
-use crate::checkpoint::Key;
 use crate::state::State;
-use crate::{Compaction, Error, Plan, Report, Result, Session, Status, Warning, lock, size};
+use crate::{Compaction, Error, Plan, Report, Result, Session, Status, Warning, lock};
 
 /// Ratios are kept in thousandths.
 const ONE: usize = 1_000;
@@ -68,21 +68,22 @@ impl Session {
         let (mut plan, size) = self.survey(transcript, model)?;
         let limits = self.limits(model, &plan.state);
         plan.report.warnings = self.warnings(model, &limits);
-        let over_bytes = || size::exceeds(&self.shown(&plan), self.config().compression.max_bytes);
+        let max_bytes = self.config().compression.max_bytes;
+        let over_bytes = || max_bytes > 0 && plan.view.present().0.to_json().len() > max_bytes;
         let (budget, at_ceiling) = match limits.due(size.reported) {
             Some(due) => (due.budget, due.at_ceiling || over_bytes()),
-            None if self.config().compression.max_bytes > 0 && over_bytes() => (size.reported / 2, true),
+            None if over_bytes() => (size.reported / 2, true),
             None => return Ok(plan),
         };
-        let base = plan.view.base.as_ref();
-        let checkpoint = base.map(|base| base.checkpoint.id());
+        let base = plan.view.base();
+        let checkpoint = base.map(|base| base.checkpoint().id());
         if !at_ceiling {
             if plan.state.cooldown.is_some_and(|(at, until)| at == checkpoint && size.counted < until) {
                 plan.report.status = Status::Deferred;
                 return Ok(plan);
             }
             // What must stay can be over the trigger by itself. Then only real growth makes it due again.
-            let last = base.map_or(0, |base| base.body.report.tokens_after);
+            let last = base.map(Saved::report).transpose()?.map_or(0, |report: Report| report.tokens_after);
             if size.counted < last + last / 4 {
                 return Ok(plan);
             }
@@ -95,7 +96,7 @@ impl Session {
         let cooldown = (!at_ceiling).then_some(size.counted + size.counted.div_ceil(10));
         // Large system text and tools must not leave the record without room.
         let above = |floor: usize| floor + ceiling.saturating_sub(floor) / 4;
-        let (budget, system) = (ours(budget), self.system_tokens(transcript, plan.view.leading));
+        let (budget, system) = (ours(budget), plan.view.system_tokens(self.counter()));
         let budget = if system > budget / 2 { budget.max(above(system).min(ceiling)) } else { budget };
         match plan.fold_to(budget, cooldown) {
             Err(Error::CannotFit { irreducible, .. }) if irreducible < ceiling - ceiling / 10 => {
@@ -151,16 +152,11 @@ impl Session {
         self.config().limits(model).lowered_to(state.ceilings.get(model).copied().unwrap_or(0))
     }
 
-    fn shown(&self, plan: &Plan) -> Transcript {
-        self.present(&plan.view, &plan.transcript, Report::default()).transcript
-    }
-
     /// A plan to do nothing, and the size of what it would send.
     fn survey(&self, transcript: &Transcript, model: &str) -> Result<(Plan, Size)> {
         let state = self.state()?;
-        let view = self.view(transcript.messages(), &state, |_, _| Some(0))?;
-        let mut plan = Plan::idle(self, transcript, view, state, 0);
-        let shown = self.shown(&plan);
+        let mut plan = Plan::idle(self, self.lineage().view(transcript)?, state, 0);
+        let (shown, _) = plan.view.present();
         let count = |messages: &[Message]| messages.iter().map(|message| message.tokens(self.counter())).sum::<usize>();
         let theirs = |ours: usize| ours.saturating_mul(plan.state.ratio(model)).div_ceil(ONE);
 
@@ -184,7 +180,7 @@ impl Session {
             None => theirs(counted),
         };
         (plan.report.tokens_before, plan.report.tokens_after) = (counted, counted);
-        plan.sent = Some(Sent { model: model.to_owned(), messages: 0, key: Key::start(), counted, usage: None });
+        plan.sent = Some(Sent { model: model.to_owned(), messages: 0, key: key(&shown, 0), counted, usage: None });
         Ok((plan, Size { counted, reported }))
     }
 
@@ -223,6 +219,5 @@ impl State {
 }
 
 fn key(transcript: &Transcript, messages: usize) -> Key {
-    let envelope = Key::start().mixed(transcript.envelope_identity().as_bytes());
-    transcript.messages().iter().take(messages).fold(envelope, Key::then)
+    transcript.messages().iter().take(messages).fold(Key::of_envelope(transcript), Key::then)
 }

@@ -7,10 +7,10 @@ use foldmark_fold::Lost;
 use foldmark_fold::units::{Eviction, FoldReport};
 use foldmark_model::Spend;
 use foldmark_packets::Lane;
+use foldmark_record::Figures;
 use serde::{Deserialize, Serialize};
 
 use crate::Telemetry;
-use crate::plan::Work;
 
 /// Whether a call compacted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,24 +140,21 @@ pub struct Preview {
 }
 
 impl Report {
-    pub(crate) fn describe(&mut self, Work { material, draft, .. }: &Work) {
-        let (record, frontier) = (&draft.record, &draft.frontier);
-        let in_lane = |lane| (0..material.packets.len()).filter(|packet| frontier.lanes.of(*packet) == lane).count();
-        let foldmark_record::Bands { pinned, state, recall, .. } = record.bands;
+    pub(crate) fn describe(&mut self, figures: Figures) {
+        let in_lane = |wanted| figures.lanes.iter().filter(|lane| **lane == wanted).count();
+        let foldmark_record::Bands { pinned, state, recall, .. } = figures.bands;
         self.status = Status::Compacted;
-        self.tokens_after = draft.tokens;
+        self.tokens_after = figures.tokens;
         self.fold.get_or_insert(FoldKind::ModelFree);
-        self.bands = Bands { system: draft.system, pinned, state, recall, frontier: frontier.tokens };
+        self.bands = Bands { system: figures.system, pinned, state, recall, frontier: figures.tail };
         self.lanes =
             Lanes { exact: in_lane(Lane::Exact), summarize: in_lane(Lane::Summarize), archive: in_lane(Lane::Archive) };
-        self.messages_drained = draft.fold.drained().len();
-        self.messages_kept = frontier.shown.len();
-        self.reasoning_removed = frontier.entries.iter().filter(|entry| entry.changes.strip).count();
-        self.results_condensed = frontier.entries.iter().map(|entry| entry.changes.replaced.len()).sum();
-        self.evicted_pins.clone_from(&record.evicted);
-        self.abridged_pins.clone_from(&record.abridged);
-        self.evicted_units.clone_from(&record.evicted_units);
-        self.lost = draft.fold.lost().to_vec();
+        self.messages_drained = figures.drained;
+        self.messages_kept = figures.kept.iter().filter_map(|entry| entry.shown()).count();
+        self.reasoning_removed = figures.kept.iter().filter(|entry| entry.is_stripped()).count();
+        self.results_condensed = figures.kept.iter().map(|entry| entry.replaced()).sum();
+        (self.evicted_pins, self.abridged_pins) = (figures.evicted_pins, figures.abridged_pins);
+        (self.evicted_units, self.lost) = (figures.evicted_units, figures.lost);
     }
 }
 

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldmark_archive::{Archive, RecallTools};
 use foldmark_config::Config;
+use foldmark_lineage::Lineage;
 use foldmark_model::{AsyncSummarizer, Purpose, Threaded};
 use foldmark_transcript::{TokenCounter, Transcript};
 
-use crate::checkpoint::Saved;
 use crate::compactor::Settings;
 use crate::policy::Sent;
 use crate::{Compaction, Compactor, Plan, Preview, Result};
@@ -24,20 +24,22 @@ pub struct Session {
 #[derive(Debug)]
 struct Shared {
     compactor: Compactor,
-    archive: Archive,
+    lineage: Lineage,
     live: Mutex<Live>,
 }
 
 /// What this process remembers. Losing it costs only time and precision.
 #[derive(Debug, Default)]
 pub(crate) struct Live {
-    pub(crate) saved: Option<Arc<Saved>>,
     pub(crate) sent: Option<Sent>,
 }
 
 impl Session {
     pub(crate) fn new(compactor: Compactor, archive: Archive) -> Session {
-        Session { shared: Arc::new(Shared { compactor, archive, live: Mutex::default() }), focus: None }
+        let lineage = Lineage::new(archive)
+            .with_strict_alternation(compactor.0.config.compression.strict_alternation)
+            .with_unknown_records(compactor.0.carry_unknown_records);
+        Session { shared: Arc::new(Shared { compactor, lineage, live: Mutex::default() }), focus: None }
     }
 
     /// The same session, whose compactions tell the summarizer to attend to `focus`.
@@ -74,7 +76,7 @@ impl Session {
 
     /// The session's archive: recall, search, verify and gc.
     pub fn archive(&self) -> &Archive {
-        &self.shared.archive
+        self.lineage().archive()
     }
 
     /// Tools with which the agent reads and searches what was drained.
@@ -92,7 +94,7 @@ impl Session {
 
     /// Removes the session and everything archived in it.
     pub fn delete(&self) -> Result<()> {
-        self.archive().delete()?;
+        self.lineage().delete()?;
         *self.live() = Live::default();
         Ok(())
     }
@@ -122,6 +124,10 @@ impl Session {
             plan.answer(answer);
         }
         self.commit(plan, transcript)
+    }
+
+    pub(crate) fn lineage(&self) -> &Lineage {
+        &self.shared.lineage
     }
 
     pub(crate) fn live(&self) -> MutexGuard<'_, Live> {

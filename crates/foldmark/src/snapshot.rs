@@ -2,12 +2,11 @@
 
 use foldmark_archive::Span;
 use foldmark_fold::units::{self, Unit};
+use foldmark_lineage::{Saved, View};
 use foldmark_packets::packets;
-use foldmark_record::Base;
-use foldmark_transcript::{Message, Transcript, secrets::mask};
+use foldmark_record::Carried;
+use foldmark_transcript::{Transcript, secrets::mask};
 
-use crate::checkpoint::Saved;
-use crate::view::View;
 use crate::{Result, Session};
 
 /// Where the task stands. Credentials are masked.
@@ -31,16 +30,13 @@ pub struct Snapshot {
 impl Session {
     /// Where the task stood at the session's newest compaction. The goal is the last request that had been drained.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let state = self.state()?;
-        let newest =
-            self.lineage()?.list.into_iter().rfind(|listed| !state.undone.contains_key(&listed.checkpoint.id()));
-        self.snapshot_at(newest.map(|listed| self.load(&listed)).transpose()?.as_deref())
+        self.snapshot_at(self.lineage().newest()?.as_deref())
     }
 
     /// Where the task stands in `transcript`, whose own latest request is the goal.
     pub fn snapshot_of(&self, transcript: &Transcript) -> Result<Snapshot> {
-        let view = self.view(transcript.messages(), &self.state()?, |_, _| Some(0))?;
-        let snapshot = self.snapshot_at(view.base.as_deref())?;
+        let view = self.lineage().view(transcript)?;
+        let snapshot = self.snapshot_at(view.base())?;
         Ok(Snapshot { goal: self.live_request(&view).or(snapshot.goal), ..snapshot })
     }
 
@@ -53,26 +49,22 @@ impl Session {
     }
 
     fn live_request(&self, view: &View) -> Option<String> {
-        // A packet that is held from long ago may be older than a drained request.
-        let newest_drained = view.base.as_ref().and_then(|base| base.body.drained.last().copied());
-        let newer = view.entries.iter().filter(|entry| Some(entry.position) > newest_drained);
-        let messages: Vec<Message> = newer.filter_map(|entry| Some(entry.given.as_ref()?.1.clone())).collect();
-        let packets = packets(&messages, &self.settings().provenance, &[]);
+        let packets = packets(&view.since_drained(), &self.settings().provenance, &[]);
         let request = packets.iter().rfind(|packet| packet.typed().next().is_some())?;
         Some(mask(&request.typed().map(|source| source.text()).collect::<Vec<_>>().join("\n")).into_owned())
     }
 
     fn snapshot_at(&self, saved: Option<&Saved>) -> Result<Snapshot> {
         let host = self.state()?.host;
-        let base: Base = saved.map(|saved| saved.body.carried.clone()).unwrap_or_default().read_back(self.archive())?;
-        let lineage = self.lineage()?;
+        let carried: Carried = saved.map(Saved::carried).transpose()?.unwrap_or_default();
+        let base = carried.read_back(self.archive())?;
         let is_known =
             |unit: &&Unit| unit.is_knowledge() && unit.is_validated() && unit.status() == units::Status::Established;
         let with_spans = |unit: &Unit| {
             (unit.text().to_owned(), unit.supports().iter().map(|support| support.span().clone()).collect())
         };
         Ok(Snapshot {
-            compactions: saved.map_or(0, |saved| lineage.line_of(saved.checkpoint.id()).count()),
+            compactions: saved.map_or(Ok(0), |saved| self.lineage().depth(saved))?,
             goal: Some(base.request()).filter(|request| !request.is_empty()),
             plan: host.plan.map(|plan| mask(&plan).into_owned()),
             rules: host.pins.iter().map(|(_, text)| mask(text).into_owned()).chain(base.rules()).collect(),

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use foldmark_archive::{Batch, Digest};
+use foldmark_archive::Digest;
 use foldmark_model::Spend;
 use foldmark_record::HostPins;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Session, stored};
-
-const ROOT: &str = "state";
+use crate::{Result, Session};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,8 +23,6 @@ pub(crate) struct State {
     pub(crate) ratios: BTreeMap<String, usize>,
     /// Ceilings learnt from overflow errors, by model.
     pub(crate) ceilings: BTreeMap<String, usize>,
-    /// Undone checkpoints, each with the length of the history at that time.
-    pub(crate) undone: BTreeMap<Digest, usize>,
     pub(crate) spend: Spend,
 }
 
@@ -96,56 +92,10 @@ impl Session {
     }
 
     pub(crate) fn state(&self) -> Result<State> {
-        self.read_state().map(|(_, state)| state)
+        Ok(self.lineage().state()?)
     }
 
-    fn read_state(&self) -> Result<(Option<Digest>, State)> {
-        let mut root = self.archive().root(ROOT)?;
-        while let Some(digest) = root {
-            match self.archive().data(&digest) {
-                Ok(json) => return Ok((root, stored::decode("session state", &json)?)),
-                Err(error) => {
-                    // Another writer may have moved the root, and a collection taken the old state.
-                    root = self.archive().root(ROOT)?;
-                    if root == Some(digest) {
-                        return Err(error.into());
-                    }
-                }
-            }
-        }
-        Ok((None, State::default()))
-    }
-
-    /// Applies `change` to the latest state, again if another writer comes between.
     pub(crate) fn update<T>(&self, change: impl Fn(&mut State) -> T) -> Result<T> {
-        loop {
-            let (root, old) = self.read_state()?;
-            let mut new = old.clone();
-            let outcome = change(&mut new);
-            if new == old {
-                return Ok(outcome);
-            }
-            match self.move_root(ROOT, root, Batch::default(), &stored::encode("session state", &new)?, &[]) {
-                Err(Error::Conflict) => {}
-                moved => return moved.map(|_| outcome),
-            }
-        }
-    }
-
-    /// Writes `batch` and a data block, and points a root at the latter if it is still at `expected`.
-    pub(crate) fn move_root(
-        &self,
-        name: &str,
-        expected: Option<Digest>,
-        mut batch: Batch,
-        json: &str,
-        links: &[Digest],
-    ) -> Result<Digest> {
-        let digest = batch.add_data(json, links);
-        self.archive().write(&batch)?;
-        match self.archive().set_root(name, expected, Some(digest)) {
-            Err(foldmark_archive::Error::Conflict { .. }) => Err(Error::Conflict),
-            moved => Ok(moved.map(|()| digest)?),
-        }
+        Ok(self.lineage().update(change)?)
     }
 }

@@ -1,20 +1,17 @@
 //! Chooses the messages that stay as they are: the newest whole steps and every pending call.
 
-use foldmark_archive::{Archive, Batch, RecallTools};
+use foldmark_archive::{Archive, Batch, Error, RecallTools};
 use foldmark_condense::{Focus, condense};
+use foldmark_lineage::Entry;
 use foldmark_packets::{Lane, Lanes, Packet};
 use foldmark_transcript::{Message, Origin, Part, Role, TokenCounter};
-
-use crate::Result;
-use crate::size::tokens_within;
-use crate::view::Entry;
 
 /// A view of fewer tokens would hold little more than its handle.
 const LEAST_VIEW: usize = 60;
 /// How the supervisor's restatement of the goal begins.
 const RECITATION: &str = "<harness-note>\nRecitation";
 
-/// How much the frontier may take.
+/// How much the tail may take.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Allowance {
     /// For all its steps together.
@@ -26,7 +23,8 @@ pub(crate) struct Allowance {
     pub(crate) bytes: usize,
 }
 
-pub(crate) struct Chooser<'a> {
+/// The messages after the record, from which a tail is chosen.
+pub(crate) struct Recent<'a> {
     pub(crate) entries: &'a [Entry],
     pub(crate) originals: &'a [Message],
     pub(crate) packets: &'a [Packet],
@@ -38,7 +36,7 @@ pub(crate) struct Chooser<'a> {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Frontier {
+pub(crate) struct Tail {
     pub(crate) lanes: Lanes,
     /// The entries that stay, with their edits.
     pub(crate) entries: Vec<Entry>,
@@ -62,8 +60,8 @@ impl Step {
     }
 }
 
-impl Chooser<'_> {
-    pub(crate) fn choose(&self, allowance: Allowance) -> Result<Frontier> {
+impl Recent<'_> {
+    pub(crate) fn tail(&self, allowance: Allowance) -> Result<Tail, Error> {
         let count = self.packets.len();
         let held = Lanes::assign(self.packets, count);
         let held: Vec<usize> = (0..count).filter(|at| held.of(*at) == Lane::Exact).collect();
@@ -111,7 +109,7 @@ impl Chooser<'_> {
             shown.extend(step.shown);
         }
         let tokens = shown.iter().map(|message| message.tokens(self.counter)).sum();
-        Ok(Frontier { lanes, entries, shown, tokens })
+        Ok(Tail { lanes, entries, shown, tokens })
     }
 
     /// A view is no use to an agent that cannot recall the rest, or that has just recalled it.
@@ -158,15 +156,12 @@ impl Chooser<'_> {
 
     fn whole(&self, packet: usize) -> Step {
         let mut entries = self.entries[self.packets[packet].messages.clone()].to_vec();
-        for entry in &mut entries {
-            entry.changes.strip |=
-                entry.given.iter().any(|(_, message)| crate::edit::bound_reasoning(message).next().is_some());
-        }
+        entries.iter_mut().for_each(Entry::strip_bound_reasoning);
         Step::new(entries)
     }
 
     /// The packet with its largest results narrowed, if it is over `limit`. Arguments are never shortened.
-    fn condensed(&self, at: usize, limit: usize) -> Result<Step> {
+    fn condensed(&self, at: usize, limit: usize) -> Result<Step, Error> {
         let mut step = self.whole(at);
         if self.tokens(&step, limit).is_some() {
             return Ok(step);
@@ -180,7 +175,7 @@ impl Chooser<'_> {
         }
         let handles = self.archive.handles(&batch)?;
         let mut bare = step.entries.clone();
-        results.iter().for_each(|(entry, part, ..)| bare[*entry].changes.replace(*part, "…".to_owned()));
+        results.iter().for_each(|(entry, part, ..)| bare[*entry].replace(*part, "…".to_owned()));
         // Once a step must be cut, it is cut well below the limit, which leaves more to the record.
         let mut left = (limit * 2 / 3).saturating_sub(self.tokens(&Step::new(bare), limit).unwrap_or(limit));
 
@@ -193,7 +188,7 @@ impl Chooser<'_> {
                 let focus = Focus::default().with_task(self.task).with_arguments(&act.action.label);
                 let handle = act.result.as_ref().map(|result| handles.of(&result.block));
                 let view = condense(text, budget, &focus, handle.as_deref(), self.counter);
-                step.entries[entry].changes.replace(part, view.text().to_owned());
+                step.entries[entry].replace(part, view.text().to_owned());
                 view.tokens()
             });
             left = left.saturating_sub(tokens);
@@ -215,4 +210,13 @@ fn narrowable<'a>(
         let is_structured = matches!(message.parts().get(*part), Some(Part::Result(result)) if result.is_structured());
         (!is_users && !is_structured).then_some((*part, passage.text(), act))
     })
+}
+
+/// The tokens of `messages`, if they are at most `limit`. It counts from the newest, which a compaction keeps.
+pub(crate) fn tokens_within(messages: &[Message], limit: usize, counter: &dyn TokenCounter) -> Option<usize> {
+    let add = |sum: usize, message: &Message| {
+        let is_hopeless = message.estimated_tokens() / 8 > limit.saturating_add(1_000);
+        (!is_hopeless).then(|| sum + message.tokens(counter)).filter(|sum| *sum <= limit)
+    };
+    messages.iter().rev().try_fold(0, add)
 }

@@ -16,8 +16,7 @@ struct Versioned<'a, T> {
 }
 
 pub(crate) fn encode<T: Serialize>(what: &'static str, value: &T) -> Result<String> {
-    serde_json::to_string(&Versioned { version: VERSION, value })
-        .map_err(|cause| Error::Stored { what, cause: cause.to_string() })
+    serde_json::to_string(&Versioned { version: VERSION, value }).map_err(Error::stored(what))
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(what: &'static str, json: &str) -> Result<T> {

@@ -1,0 +1,179 @@
+//! Places a caller's messages in the lineage, whichever kind of harness sent them.
+//!
+//! One harness stores our result, so its messages hold a record, which names their checkpoint. Another passes its
+//! whole history every time, and the checkpoint is found by the key of those messages.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use foldmark_archive::Digest;
+use foldmark_packets::{Frame, Packet};
+use foldmark_transcript::{Message, Origin, Part, Role, Transcript};
+
+use crate::checkpoint::{Listed, Stayed, Tree};
+use crate::error::unless_damaged;
+use crate::view::must_lead;
+use crate::{Entry, Error, Key, Lineage, Result, Saved, View};
+
+/// Where a record lies in the caller's messages.
+struct Found {
+    index: usize,
+    part: usize,
+    /// That part's text without the record.
+    remainder: String,
+    saved: Arc<Saved>,
+}
+
+impl Lineage {
+    /// The view of `transcript` from the furthest checkpoint that it holds or matches.
+    ///
+    /// # Errors
+    /// [`Error::UnknownRecord`], and failures of the store.
+    pub fn view(&self, transcript: &Transcript) -> Result<View> {
+        self.view_for(transcript, &[])
+    }
+
+    /// [`view`](Self::view), but a compaction of these very messages counts only if it was made to one of `recipes`,
+    /// or if none is given. So other settings get a sibling of the earlier result, not a fold of it.
+    pub fn view_for(&self, transcript: &Transcript, recipes: &[Digest]) -> Result<View> {
+        let (tree, undone) = (self.tree()?, self.undone()?);
+        let (mut view, keys) = self.as_stored(transcript, &tree)?;
+        let base = view.base().map(|base| base.checkpoint.id());
+        let descends = |listed: &&Listed| {
+            let mut ancestors = tree.line_of(listed.checkpoint.id()).skip(1);
+            base.is_none_or(|base| ancestors.any(|ancestor| ancestor.checkpoint.id() == base))
+        };
+        let matching = tree.list.iter().filter(|listed| keys.get(&listed.header.covered) == Some(&listed.header.key));
+        let (taken_back, mut in_force): (Vec<_>, Vec<_>) =
+            matching.partition(|listed| undone.contains_key(&listed.checkpoint.id()));
+        let suits = |listed: &Listed| recipes.is_empty() || recipes.contains(&listed.header.recipe);
+        in_force.retain(|listed| suits(listed) || listed.header.covered < view.covered);
+        in_force.sort_by_key(|listed| (listed.header.covered, suits(listed)));
+        for listed in in_force.into_iter().rev().filter(descends) {
+            // The caller still has the messages, so after damage an older checkpoint or none will do.
+            if let Some(saved) = unless_damaged(self.load(listed))? {
+                view.advance(saved);
+                break;
+            }
+        }
+        // Reasoning that was signed while a compaction stood is refused once it is undone.
+        for listed in taken_back {
+            let signed = listed.header.covered..undone[&listed.checkpoint.id()];
+            for entry in view.entries.iter_mut().filter(|entry| signed.contains(&entry.position)) {
+                entry.changes.strip = true;
+                view.as_given = false;
+            }
+        }
+        Ok(view)
+    }
+
+    /// The message of each entry of `view` as it was before any edit. An entry that cannot be read is dropped.
+    pub fn originals(&self, view: &mut View) -> Result<Vec<Message>> {
+        let readable = Vec::with_capacity(view.entries.len());
+        view.originals.clear();
+        for mut entry in std::mem::replace(&mut view.entries, readable) {
+            let archived = entry.archived.map(|digest| unless_damaged(self.archive.message(&digest)));
+            let archived = archived.transpose()?.flatten();
+            entry.archived.take_if(|_| archived.is_none());
+            if let Some(original) = archived.or_else(|| entry.message().cloned()) {
+                view.originals.push(original);
+                view.entries.push(entry);
+            }
+        }
+        Ok(view.originals.clone())
+    }
+
+    /// Fails with [`Error::UnknownRecord`] if one of the `packets` of the view's [originals](Self::originals) holds a
+    /// record that this session did not write. Placing a view looks only at the opening messages.
+    pub fn refuse_unknown_records(&self, view: &View, packets: &[Packet]) -> Result<()> {
+        let said = packets.iter().flat_map(|packet| packet.said.iter().map(move |said| (packet, said)));
+        for (packet, said) in said.filter(|(_, said)| said.origin == Origin::Record && !self.carry_unknown_records) {
+            if let Some(frame) = Frame::find(said.text())
+                && self.tree()?.of_record(said.text()).is_none()
+            {
+                let given = view.entries.get(packet.messages.start).and_then(|entry| entry.given.as_ref());
+                let message = given.map_or(0, |(index, _)| *index) + 1;
+                return Err(Error::UnknownRecord { message, checkpoint: frame.id });
+            }
+        }
+        Ok(())
+    }
+
+    /// The view that `transcript` is by itself, and the key of the history at each length since its record.
+    pub(crate) fn as_stored(&self, transcript: &Transcript, tree: &Tree) -> Result<(View, HashMap<usize, Key>)> {
+        let messages = transcript.messages();
+        let leading = messages.iter().take_while(|message| must_lead(message)).count();
+        let mut view = View { leading, strict_alternation: self.strict_alternation, ..View::untouched(transcript) };
+        let mut rest: Vec<(usize, Message)> = messages.iter().cloned().enumerate().skip(leading).collect();
+        if let Some(Found { index, part, remainder, saved }) = self.find_record(messages, leading, tree)? {
+            rest.drain(..=index - leading);
+            if let Some(message) = messages[index].with_part_text(part, &remainder) {
+                rest.insert(0, (index, message));
+            }
+            (view.leading, view.carrier) = (index, Some((part, remainder)));
+            rest = view.seat_kept(saved, rest);
+        }
+        let mut keys = HashMap::from([(view.covered, view.key)]);
+        for (index, message) in rest {
+            view.push(index, &message);
+            keys.insert(view.covered, view.key);
+        }
+        Ok((view, keys))
+    }
+
+    /// A known record among the opening messages.
+    fn find_record(&self, messages: &[Message], leading: usize, tree: &Tree) -> Result<Option<Found>> {
+        let opening =
+            messages.iter().enumerate().skip(leading).take_while(|(_, message)| message.role() != Role::Assistant);
+        let may_hold = |message: &Message| message.role() == Role::User && message.origin() != Some(Origin::Tool);
+        for (index, message) in opening.filter(|(_, message)| may_hold(message)) {
+            for (part, content) in message.parts().iter().enumerate() {
+                let Part::Text(text) = content else { continue };
+                let Some(frame) = Frame::find(text) else { continue };
+                let (before, rest) = text.split_at(frame.bytes.start);
+                let (record, after) = rest.split_at(frame.bytes.len());
+                let saved = match tree.of_record(record).map(|listed| self.load(listed)) {
+                    Some(Err(error)) if error.is_damage() && self.carry_unknown_records => continue,
+                    Some(saved) => saved?,
+                    None if self.carry_unknown_records => continue,
+                    None => return Err(Error::UnknownRecord { message: index + 1, checkpoint: frame.id }),
+                };
+                let joint = ["\n\n", "\r\n\r\n", "\n", "\r\n"].into_iter().find_map(|joint| after.strip_prefix(joint));
+                let remainder = format!("{before}{}", joint.unwrap_or(after));
+                return Ok(Some(Found { index, part, remainder, saved }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl View {
+    /// Gives the first of `messages` the places of those that `saved` kept, and returns the rest.
+    fn seat_kept(&mut self, saved: Arc<Saved>, messages: Vec<(usize, Message)>) -> Vec<(usize, Message)> {
+        let mut messages = messages.into_iter();
+        let mut intact = true;
+        for stayed in &saved.body.kept {
+            let given = match stayed.shown {
+                None => None,
+                Some(_) if messages.len() == 0 => {
+                    intact = false;
+                    break;
+                }
+                Some(_) => messages.next(),
+            };
+            let shown = given.as_ref().map(|(_, message)| message.identity());
+            intact &= shown == stayed.shown;
+            // The harness may have dropped or inserted a message, so an edited one is also looked for elsewhere.
+            let source = std::iter::once(stayed).chain(&saved.body.kept).find(|other| other.shown == shown);
+            let (archived, changes) =
+                source.map(|Stayed { original, changes, .. }| (*original, changes.clone())).unwrap_or_default();
+            self.entries.push(Entry { position: stayed.position, given, archived, changes });
+        }
+        (self.key, self.covered) = (saved.header.key, saved.header.covered);
+        if !intact {
+            self.key = self.entries.iter().filter_map(Entry::message).fold(self.key.mixed(b"altered"), Key::then);
+        }
+        self.base = Some(saved);
+        messages.collect()
+    }
+}
