@@ -247,15 +247,30 @@ impl Search<'_> {
                 return self.widened(attempt, allowance);
             }
         }
-        let least = self.attempt(Allowance { share: 0, newest: 0, most: 0, bytes: 0 })?;
-        let (result, limit) = (least.result(self.view), self.brief.max_bytes);
-        if least.tokens > self.budget {
-            let as_it_is = size_within(self.view.transcript(), least.tokens, limit, &*self.brief.counter);
-            Err(Error::CannotFit { budget: self.budget, irreducible: as_it_is.unwrap_or(least.tokens) })
-        } else if exceeds(&result, limit) {
+        // What is held may need the newest step behind it, at whatever size.
+        let bare = Allowance { share: 0, newest: 0, most: 0, bytes: 0 };
+        for allowance in [bare, Allowance { most: usize::MAX, bytes: usize::MAX, ..bare }] {
+            let least = self.attempt(allowance)?;
+            let result = least.result(self.view);
+            if self.is_sendable(&result) {
+                return self.within_limits(&result, least.tokens).map(|()| least);
+            }
+        }
+        let whole = self.view.transcript();
+        self.within_limits(whole, whole.tokens(&*self.brief.counter))?;
+        Err(Error::Unverified("every result would break a rule of the provider's".to_owned()))
+    }
+
+    /// Fails if the smallest `result`, of this many `tokens`, is too large.
+    fn within_limits(&self, result: &Transcript, tokens: usize) -> Result<(), Error> {
+        let limit = self.brief.max_bytes;
+        if tokens > self.budget {
+            let as_it_is = size_within(self.view.transcript(), tokens, limit, &*self.brief.counter);
+            Err(Error::CannotFit { budget: self.budget, irreducible: as_it_is.unwrap_or(tokens) })
+        } else if exceeds(result, limit) {
             Err(Error::TooManyBytes { limit, irreducible: result.to_json().len() })
         } else {
-            Ok(least)
+            Ok(())
         }
     }
 
@@ -311,16 +326,18 @@ impl Search<'_> {
         Ok(attempt)
     }
 
-    /// It fits, and breaks no rule of the provider's that the input kept.
     fn will_do(&self, attempt: &Attempt) -> bool {
         let result = attempt.result(self.view);
+        attempt.tokens <= self.budget && !exceeds(&result, self.brief.max_bytes) && self.is_sendable(&result)
+    }
+
+    /// It breaks no rule of the provider's that the input kept.
+    fn is_sendable(&self, result: &Transcript) -> bool {
         let strict = self.view.alternates_strictly();
         let broken =
             |transcript| check(transcript, strict).into_iter().map(|refusal| refusal.rule()).collect::<HashSet<_>>();
-        let now_broken = broken(&result);
-        attempt.tokens <= self.budget
-            && !exceeds(&result, self.brief.max_bytes)
-            && (now_broken.is_empty() || now_broken.is_subset(&broken(self.view.transcript())))
+        let now_broken = broken(result);
+        now_broken.is_empty() || now_broken.is_subset(&broken(self.view.transcript()))
     }
 }
 

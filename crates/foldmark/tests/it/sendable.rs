@@ -1,7 +1,7 @@
 //! The provider accepts the next request.
 
 use foldmark::transcript::check;
-use foldmark::{Config, Format, Role, Transcript};
+use foldmark::{Config, Error, Format, Role, Transcript};
 use serde_json::{Value, json};
 
 use crate::support::{Chat, FORMATS, builder, compact, record_of, session, source, values};
@@ -193,4 +193,16 @@ fn a_request_object_keeps_its_other_fields() {
     let result = session().compact(&Transcript::from_value(&request).unwrap(), 1_000).unwrap().transcript.to_value();
     assert!(["model", "system", "tools"].iter().all(|field| result[field] == request[field]));
     assert_ne!(result["messages"], request["messages"]);
+}
+
+#[test]
+fn the_last_resort_breaks_no_rule_either() {
+    let sealed = json!({"role": "assistant", "content": [{"type": "compaction", "content": "Earlier."}]});
+    // Were the long request drained, the list would end on the assistant's sealed item.
+    let chat = Chat::new(Format::Anthropic).user("Go.").work(4).raw(sealed).user(&source(1, 100));
+    assert_eq!(check(&chat.transcript(), false), []);
+    let Err(Error::CannotFit { irreducible, .. }) = session().compact(&chat.transcript(), 1_000) else {
+        panic!("a result that cannot be sent");
+    };
+    assert!(compact(&session(), &chat, irreducible).report.messages_drained > 0);
 }
