@@ -4,7 +4,8 @@
 //! - [`extract`] makes the view of ranges that the caller chose.
 //! - A [`Round`] shares one budget among the results of several calls, and can put the choice to a model as a
 //!   [`Question`].
-//! - [`diagnostics`] finds the lines that say what went wrong.
+//! - [`diagnostics`] finds the lines that say what went wrong, and a [`Sign`] is what a line or an output shows of
+//!   how a run went.
 //!
 //! ```
 //! use foldmark_condense::{Focus, condense, view_handle};
@@ -32,6 +33,7 @@ mod seeds;
 mod select;
 mod settings;
 mod shape;
+mod sign;
 mod signal;
 mod survey;
 mod timestamps;
@@ -45,4 +47,5 @@ pub use question::{Question, Selection};
 pub use round::{Decision, Round};
 pub use select::{condense, diagnostics, extract};
 pub use settings::{OnInvalid, Settings};
+pub use sign::Sign;
 pub use view::{Shown, View, is_view, view_handle};

@@ -28,7 +28,7 @@ pub(crate) enum Signal {
 }
 
 impl Signal {
-    fn of(line: &str) -> Signal {
+    pub(crate) fn of(line: &str) -> Signal {
         if line.starts_with("##[group]Run ") {
             return Signal::Step;
         } else if line.starts_with("##[endgroup]") {
@@ -211,7 +211,7 @@ rule! { BANNER =
 
 rule! { NO_FAILURES = r"(?i)\b(?:0|no|without) (?:errors?|fail(?:ed|ures?)|warnings?|vulnerabilities)|(?:errors?|fail(?:ed|ures?)?):? +0\b" }
 
-rule! { PASSED_TEST =
+rule! { pub(crate) PASSED_TEST =
     r"^\s*(?:--- |\[ *)?(?:ok|OK|PASS|PASSED|SKIP|SKIPPED|XFAIL|RUN|=== (?:RUN|PAUSE|CONT))(?:$|[\s:\]])|^\s*(?:✓|✔|√|○|# Subtest)",
     r"\.\.\. ?(?:ok|OK|Passed|ignored|skipped|expected failure)\b|\s(?:PASSED|SKIPPED|XFAIL|UP-TO-DATE|FROM-CACHE|NO-SOURCE)(?:$|\s)",
 }
@@ -222,7 +222,7 @@ rule! { PROGRESS =
 
 rule! {
     /// Source code that a diagnostic or a script quotes.
-    QUOTED_CODE =
+    pub(crate) QUOTED_CODE =
     r"^\s*(?:(?:\S+[-:])?\d+(?:[-:\t|]|→)\s+)?(?:(?:raise|throw|except|catch|return|echo|printf|if|elif|def|class|import|const|let|var|assert)[\s(]|///? |/\* )",
     r#"^\s*>?\s*\d+ +\||^\s*[\w.:]+!?\(f?["']"#,
 }
@@ -231,7 +231,9 @@ rule! {
     /// The line with which a run says that all went well.
     pub(crate) SUCCESS =
     r"^test result: ok|^[= ]*\d+ passed\b|^OK(?: \(|$)|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))|^Tests: +\d+ passed|^\s*\d+ passing\b",
-    r"\bBUILD SUCCESS|^100% tests passed|^\d+ examples?, 0 failures|^(?:#|ℹ) fail 0",
+    r"\bBUILD SUCCESS|^100% tests passed|^\d+ examples?, 0 failures|^(?:#|ℹ) fail 0|^\s*0 fail$|^PASS$",
+    r"^\s*(?:Tests +|0 failed, )\d+ passed|^\d+ (?:tests|runs), .*\b0 failures(?:$|, 0 errors)|^Passed! ",
+    r"^All checks passed|^Success: no issues|^0 issues\.|^Found 0 errors|^0 errors, ",
 }
 
 rule! {

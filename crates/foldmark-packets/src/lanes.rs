@@ -61,7 +61,7 @@ impl Lanes {
 }
 
 fn is_noise(packet: &Packet, next: Option<&Packet>) -> bool {
-    if packet.said.iter().any(|said| said.origin != Origin::Harness) {
+    if !packet.ended.is_empty() || packet.said.iter().any(|said| said.origin != Origin::Harness) {
         return false;
     }
     let is_idle_poll = |act: &crate::Act| act.action.kind == ActionKind::Poll && act.outcome == Outcome::Running;

@@ -7,6 +7,8 @@ pub(crate) struct Simple {
     pub(crate) heredoc: String,
     /// Runs only if the command before it passed.
     pub(crate) conditional: bool,
+    /// It reads what the command before it prints.
+    pub(crate) piped: bool,
     /// The shell does not wait for it.
     pub(crate) background: bool,
 }
@@ -17,13 +19,14 @@ pub(crate) struct Lexer {
     commands: Vec<Simple>,
     current: Simple,
     word: Option<String>,
-    next_word: Slot,
+    next_word: WordRole,
     /// The end marker of a here-document, and the command that it feeds.
     heredocs: Vec<(String, usize)>,
 }
 
+/// What the next word is to its command.
 #[derive(Default)]
-enum Slot {
+enum WordRole {
     #[default]
     Argument,
     Output,
@@ -52,16 +55,16 @@ impl Lexer {
                 '>' => {
                     lexer.word.take_if(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
                     then('>');
-                    lexer.end_word(if then('&') { Slot::Ignored } else { Slot::Output });
+                    lexer.end_word(if then('&') { WordRole::Ignored } else { WordRole::Output });
                 }
                 '<' => {
                     let is_heredoc = then('<') && !then('<');
                     then('-');
-                    lexer.end_word(if is_heredoc { Slot::Heredoc } else { Slot::Ignored });
+                    lexer.end_word(if is_heredoc { WordRole::Heredoc } else { WordRole::Ignored });
                 }
                 '&' if then('>') => {
                     then('>');
-                    lexer.end_word(Slot::Output);
+                    lexer.end_word(WordRole::Output);
                 }
                 '&' => {
                     let is_and = then('&');
@@ -69,8 +72,10 @@ impl Lexer {
                     lexer.end_command(is_and);
                 }
                 '|' | ';' | '(' | ')' => {
-                    _ = then(c) || c == '|' && then('&');
+                    let is_pipe = !then(c) && c == '|';
+                    _ = is_pipe && then('&');
                     lexer.end_command(false);
+                    lexer.current.piped |= is_pipe;
                 }
                 '\n' => {
                     lexer.end_command(false);
@@ -78,7 +83,7 @@ impl Lexer {
                 }
                 _ if c.is_whitespace() => {
                     if lexer.word.is_some() {
-                        lexer.end_word(Slot::Argument);
+                        lexer.end_word(WordRole::Argument);
                     }
                 }
                 _ => lexer.word.get_or_insert_default().push(c),
@@ -88,17 +93,17 @@ impl Lexer {
         lexer.commands
     }
 
-    fn end_word(&mut self, next: Slot) {
+    fn end_word(&mut self, next: WordRole) {
         match (std::mem::replace(&mut self.next_word, next), self.word.take()) {
-            (Slot::Argument, Some(word)) => self.current.words.push(word),
-            (Slot::Output, Some(word)) => self.current.outputs.push(word),
-            (Slot::Heredoc, Some(word)) => self.heredocs.push((word, self.commands.len())),
+            (WordRole::Argument, Some(word)) => self.current.words.push(word),
+            (WordRole::Output, Some(word)) => self.current.outputs.push(word),
+            (WordRole::Heredoc, Some(word)) => self.heredocs.push((word, self.commands.len())),
             _ => {}
         }
     }
 
     fn end_command(&mut self, next_is_conditional: bool) {
-        self.end_word(Slot::Argument);
+        self.end_word(WordRole::Argument);
         if !self.current.words.is_empty() || !self.current.outputs.is_empty() {
             self.commands.push(std::mem::take(&mut self.current));
         }

@@ -1,11 +1,9 @@
 //! Reads a transcript as causal packets: who said what, what each call did and how it ended.
 //!
-//! A packet is the unit that a compaction keeps or drains whole. [`Provenance`] decides whose
-//! words each part holds, [`ToolRoles`] what a call does, and lanes what stays in the context.
-//! Everything here is a pure function of the messages.
-//!
-//! This crate holds internals of the `foldmark` facade. Only [`ActionKind`], [`ToolRoles`] and [`Provenance`] are
-//! meant for hosts. The items that are hidden from these pages may change in any release.
+//! [`packets`] groups messages into [`Packet`]s, the units that a compaction keeps or drains whole. Each has
+//! [`Source`]s, which are texts of one origin, and [`Act`]s, which are calls with their [`Outcome`]s. [`Provenance`]
+//! holds what the host knows of its harness, and [`Lanes`] say what stays in the context. Everything here is a pure
+//! function of the messages.
 //!
 //! ```
 //! use foldmark_packets::{Outcome, Provenance, packets};
@@ -20,36 +18,44 @@
 //! let packets = packets(&messages, &Provenance::default(), &[]);
 //!
 //! assert_eq!(packets[0].said[0].origin, Origin::User);
-//! assert_eq!(packets[1].acts[0].action.command.as_deref(), Some("make"));
-//! assert_eq!(packets[1].acts[0].outcome, Outcome::Failed);
+//! let act = &packets[1].acts[0];
+//! assert_eq!(act.action.check.as_ref().unwrap().to_string(), "make");
+//! assert_eq!(act.outcome, Outcome::Failed);
+//! assert_eq!(&act.result.as_ref().unwrap().passage()[act.verdict(1).remove(0)], "make: *** no rule");
 //! ```
 
+mod act;
 mod arguments;
+mod check;
+mod edits;
+mod envelope;
 mod frame;
+mod harness;
+mod javascript;
 mod lanes;
 mod lexer;
 mod outcome;
 mod packet;
+mod pattern;
 mod pins;
 mod provenance;
+mod receipt;
 mod shell;
 mod source;
+mod todos;
 mod tools;
 mod written;
 
-#[doc(hidden)]
+pub use act::{Act, Ended};
+pub use check::Check;
 pub use frame::{Frame, framed};
-#[doc(hidden)]
+pub use harness::Wording;
 pub use lanes::{Lane, Lanes};
-#[doc(hidden)]
 pub use outcome::Outcome;
-#[doc(hidden)]
-pub use packet::{Act, Packet, packets};
-#[doc(hidden)]
-pub use pins::{Pin, PinKind, Pins};
+pub use packet::{Packet, packets};
+pub use pins::{Pin, PinKind, Pins, RECITATION, latest_request};
 pub use provenance::Provenance;
-#[doc(hidden)]
+pub use receipt::{Receipt, ReceiptKind};
 pub use source::{Place, Source};
-#[doc(hidden)]
-pub use tools::{Action, same_path};
-pub use tools::{ActionKind, ToolRoles};
+pub use todos::{Todo, Todos};
+pub use tools::{Action, ActionKind, ToolRoles, same_path};

@@ -6,11 +6,10 @@ use std::ops::Range;
 use foldmark_archive::Stored;
 use foldmark_transcript::{Linkage, Message, Origin, Part, PartAt, Role, Step, ToolResult, steps};
 
+use crate::act::Reply;
+use crate::harness::Wording;
 use crate::provenance::Preceding;
-use crate::{Action, ActionKind, Outcome, Provenance, Source, outcome, written};
-
-/// How a harness reports that the person turned a call down, and what it puts before their reason.
-const REJECTION: (&str, &str) = ("The user doesn't want to proceed with this tool use", "the user said:\n");
+use crate::{Act, Action, ActionKind, Ended, Outcome, Provenance, Source, envelope, written};
 
 /// Messages that stay or go together: an assistant's turn with its results, or any other message alone.
 #[derive(Debug, Clone)]
@@ -26,30 +25,14 @@ pub struct Packet {
     pub said: Vec<Source>,
     /// Its calls.
     pub acts: Vec<Act>,
+    /// The processes whose end it shows, by a poll, a wait, a kill or a harness's notice.
+    pub ended: Vec<Ended>,
     /// It cannot be drained: a call is pending, or an item is unreadable to us.
     pub held: bool,
     /// The earlier packet that made a call whose result arrives here.
     pub answers: Option<usize>,
     /// The assistant's next message follows at once.
     continues: bool,
-}
-
-/// A call with its result.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Act {
-    /// What it does.
-    pub action: Action,
-    /// The call's own text. A result whose call is elsewhere has none.
-    pub call: Option<Source>,
-    /// Its output, without the harness's wrapping. A pending or abandoned call has none.
-    pub result: Option<Source>,
-    /// How it ended.
-    pub outcome: Outcome,
-    /// The name by which later calls poll it, while it runs.
-    pub process: Option<String>,
-    /// How its result was matched to it.
-    pub linkage: Linkage,
 }
 
 impl Packet {
@@ -61,6 +44,11 @@ impl Packet {
     /// All of its sources: what was said, then each call and result.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.said.iter().chain(self.acts.iter().flat_map(|act| act.call.iter().chain(&act.result)))
+    }
+
+    /// The first of its calls that has no result.
+    fn unanswered(&self) -> Option<usize> {
+        self.acts.iter().position(|act| act.result.is_none())
     }
 
     /// The text in which an assistant that has no tools would write its call.
@@ -75,8 +63,9 @@ impl Packet {
 pub fn packets(messages: &[Message], provenance: &Provenance, open_calls: &[String]) -> Vec<Packet> {
     let stored = messages.iter().map(Stored::of).collect();
     let steps = steps(messages);
-    let mut grouper =
-        Grouper { messages, stored, provenance, packets: Vec::with_capacity(steps.len()), calls: HashMap::new() };
+    let packets = Vec::with_capacity(steps.len());
+    let (calls, started) = (HashMap::new(), HashMap::new());
+    let mut grouper = Grouper { messages, stored, provenance, packets, calls, started, folder: None };
     for step in steps {
         grouper.add(&step);
     }
@@ -95,6 +84,10 @@ struct Grouper<'a> {
     packets: Vec<Packet>,
     /// The latest packet and act to use each id. Ids repeat, so this serves only results outside their step.
     calls: HashMap<&'a str, (usize, usize)>,
+    /// What started each process.
+    started: HashMap<String, Action>,
+    /// Where the shell is, once a `cd` alone has shown that it keeps its state.
+    folder: Option<String>,
 }
 
 impl<'a> Grouper<'a> {
@@ -105,10 +98,13 @@ impl<'a> Grouper<'a> {
             role: self.messages[step.range().start].role(),
             said: step.range().flat_map(|message| self.said_in(message)).collect(),
             acts: Vec::with_capacity(step.exchanges().len()),
+            ended: Vec::new(),
             held: false,
             answers: None,
             continues: self.messages.get(step.range().end).is_some_and(|next| next.role() == Role::Assistant),
         };
+        let notes = packet.said.iter().filter(|said| said.origin == Origin::Harness && packet.role != Role::System);
+        packet.ended = notes.flat_map(|note| self.ends_in(note)).collect();
         self.add_acts(step, &mut packet);
         packet.said.shrink_to_fit();
         let unanswered = step.exchanges().iter().any(|exchange| exchange.result.is_none());
@@ -117,18 +113,36 @@ impl<'a> Grouper<'a> {
             || parts.any(|part| matches!(part, Part::Opaque(opaque) if opaque.must_stay()));
 
         let is_output = packet.acts.is_empty() && packet.said.first().is_some_and(|said| said.origin == Origin::Tool);
-        match self.packets.last_mut() {
-            Some(previous) if is_output && previous.ends_turn() => {
-                let output = packet.said.remove(0);
-                let action = written::action(previous.prompt(), output.text(), &self.provenance.tools);
-                previous.acts.push(act(action, None, Some((output, false)), Linkage::Fallback));
-                previous.said.append(&mut packet.said);
-                previous.stored.append(&mut packet.stored);
-                previous.messages.end = packet.messages.end;
-                previous.held |= packet.held;
-            }
-            _ => self.packets.push(packet),
+        match self.packets.pop_if(|previous| is_output && (previous.ends_turn() || previous.unanswered().is_some())) {
+            Some(previous) => self.join(previous, packet),
+            None => self.packets.push(packet),
         }
+    }
+
+    /// Adds a message in the user's role to the packet whose calls it answers.
+    fn join(&mut self, mut packet: Packet, mut answer: Packet) {
+        let mut said = std::mem::take(&mut answer.said).into_iter();
+        if packet.ends_turn()
+            && let Some(source) = said.next()
+        {
+            let action = written::action(packet.prompt(), source.text(), &self.provenance.tools);
+            packet.acts.push(Act::pending(action, None, Linkage::Fallback));
+            self.answer(&mut packet, 0, &Reply { source, is_error: false });
+        }
+        for source in said {
+            match packet.unanswered().filter(|_| source.origin == Origin::Tool) {
+                Some(act) => {
+                    packet.acts[act].linkage = Linkage::Fallback;
+                    self.answer(&mut packet, act, &Reply { source, is_error: false });
+                }
+                None => packet.said.push(source),
+            }
+        }
+        packet.stored.append(&mut answer.stored);
+        packet.ended.append(&mut answer.ended);
+        packet.messages.end = answer.messages.end;
+        packet.held |= answer.held;
+        self.packets.push(packet);
     }
 
     fn add_acts(&mut self, step: &Step, packet: &mut Packet) {
@@ -149,27 +163,79 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    fn add_act(&self, packet: &mut Packet, action: Action, call: Option<Source>, at: Option<PartAt>, linkage: Linkage) {
-        let at = at.filter(|at| !self.result(*at).is_some_and(ToolResult::is_stand_in));
-        let result = at.and_then(|at| Some((self.source(at, Origin::Tool)?, self.result(at)?.is_error())));
-        if let Some((source, is_error)) = &result {
-            packet.said.extend(users_answer(&action, source, *is_error));
+    fn add_act(
+        &mut self,
+        packet: &mut Packet,
+        action: Action,
+        call: Option<Source>,
+        at: Option<PartAt>,
+        linkage: Linkage,
+    ) {
+        packet.acts.push(Act::pending(action, call, linkage));
+        let result = at.and_then(|at| self.source(at, Origin::Tool).zip(self.result(at)));
+        if let Some((source, result)) = result.filter(|(_, result)| !result.is_stand_in()) {
+            let (act, reply) = (packet.acts.len() - 1, Reply { source, is_error: result.is_error() });
+            self.answer(packet, act, &reply);
+            packet.said.extend(self.provenance.users_words(&packet.acts[act], &reply.source));
         }
-        packet.acts.push(act(action, call, result, linkage));
+    }
+
+    /// Gives an act its result, and follows the shell and the processes from one act to the next.
+    fn answer(&mut self, packet: &mut Packet, act: usize, reply: &Reply) {
+        let act = &mut packet.acts[act];
+        let polled = act.action.process.as_ref().and_then(|process| self.started.get(process));
+        let is_over = act.answer(reply, polled, &self.provenance.wordings);
+        match (&act.action.process, &act.result) {
+            (Some(process), Some(report)) if is_over => {
+                packet.ended.push(Ended { process: process.clone(), outcome: act.outcome, report: report.clone() });
+            }
+            (None, _) if act.action.kind == ActionKind::Poll => packet.ended.extend(self.ends_in(&reply.source)),
+            (None, _) => self.started.extend(act.process.clone().map(|process| (process, act.action.clone()))),
+            _ => {}
+        }
+        let line = &act.action.label;
+        let moves = line.starts_with("cd ") && (self.folder.is_some() || !line.contains(['&', ';', '\n']));
+        if moves && act.outcome != Outcome::Denied && (act.outcome != Outcome::Failed || act.action.command.is_some()) {
+            self.folder.clone_from(&act.action.folder);
+        }
+        if let Some((check, folder)) = act.action.check.as_mut().zip(self.folder.as_ref()) {
+            check.default_to(folder);
+        }
+    }
+
+    fn ends_in(&self, source: &Source) -> Vec<Ended> {
+        let text = source.text();
+        let notices =
+            if text.contains("status") { envelope::notices(text, &self.provenance.wordings) } else { Vec::new() };
+        notices.iter().filter_map(|it| Ended::of(it, source, self.started.get(it.process.as_ref()?))).collect()
     }
 
     fn said_in(&self, message: usize) -> Vec<Source> {
-        let prompt = self.packets.last().map_or("", Packet::prompt);
-        let mut preceding = Preceding { prompt, tool: None };
+        let previous = self.packets.last();
+        let prompt = previous.map_or("", Packet::prompt);
+        let names_command = |text: &str| self.provenance.wordings.opens(Wording::SlashCommand, text.trim_start());
+        let last_text = message.checked_sub(1).and_then(|at| self.messages[at].parts().last());
+        let is_command = matches!(last_text, Some(Part::Text(text)) if names_command(text));
+        let was_called = |tool: &&str| {
+            let waiting = previous.iter().flat_map(|packet| &packet.acts).filter(|act| act.result.is_none());
+            written::calls(prompt, tool)
+                || waiting.filter_map(|act| act.call.as_ref()?.call()).any(|call| call.name() == *tool)
+        };
+        let mut preceding = Preceding { prompt, tool: None, is_command };
         let mut said: Vec<Source> = Vec::new();
         for (part, content) in self.messages[message].parts().iter().enumerate() {
             let Part::Text(text) = content else { continue };
             let Some(whole) = self.source(PartAt { message, part }, Origin::Harness) else { continue };
-            preceding.tool = preceding.tool.or_else(|| written::headed_by(text, prompt));
+            let heading = written::heading(text).filter(was_called);
+            preceding.tool = heading.or(preceding.tool);
             for (origin, bytes) in self.provenance.divide(&self.messages[message], text, preceding) {
-                let next = whole.part(origin, bytes);
+                let mut next = whole.part(origin, bytes);
+                if origin == Origin::Harness {
+                    self.provenance.classify(&mut next);
+                }
                 // One person's neighbouring parts are one utterance, and a heading belongs to its output.
-                let joins = origin == Origin::User || origin == Origin::Tool && preceding.tool.is_some();
+                let joins =
+                    origin == Origin::User || origin == Origin::Tool && preceding.tool.is_some() && heading.is_none();
                 match said.last_mut() {
                     Some(last) if joins && last.origin == origin && only_images_between(last, &next) => {
                         last.bytes.end = next.bytes.end;
@@ -177,6 +243,7 @@ impl<'a> Grouper<'a> {
                     _ => said.push(next),
                 }
             }
+            preceding.is_command = names_command(text);
         }
         if said.iter().all(|said| said.origin == Origin::Harness) {
             said.extend(self.wordless_request(message));
@@ -207,7 +274,7 @@ impl<'a> Grouper<'a> {
         message.passages().iter().enumerate().find_map(|(passage, candidate)| {
             let (_, bytes) = candidate.segments().iter().find(|(part, _)| *part == at.part)?;
             let block = self.stored[at.message].passage(passage);
-            Some(Source { origin, block, bytes: bytes.clone(), message: message.clone(), passage })
+            Some(Source::new(origin, block, bytes.clone(), message.clone(), passage))
         })
     }
 }
@@ -215,34 +282,4 @@ impl<'a> Grouper<'a> {
 fn only_images_between(first: &Source, second: &Source) -> bool {
     let between = first.passage().get(first.bytes.end..second.bytes.start);
     between.is_some_and(|text| text.split_whitespace().all(|word| word == "[image]"))
-}
-
-fn act(mut action: Action, call: Option<Source>, result: Option<(Source, bool)>, linkage: Linkage) -> Act {
-    let Some((source, is_error)) = result else {
-        return Act { action, call, result: None, outcome: Outcome::Unknown, process: None, linkage };
-    };
-    let reading = outcome::read(&action, source.text(), is_error);
-    if reading.outcome == Outcome::Failed && action.kind == ActionKind::Run {
-        let done = if outcome::is_denial(source.text()) { Some(0) } else { action.writes_on_failure };
-        action.writes.truncate(done.unwrap_or(usize::MAX));
-    }
-    let result = Some(source.part(Origin::Tool, reading.output));
-    Act { action, call, result, outcome: reading.outcome, process: reading.process, linkage }
-}
-
-fn users_answer(action: &Action, result: &Source, is_error: bool) -> Option<Source> {
-    let text = result.text();
-    if action.ends_task
-        && let Some(typed) = written::typed_in(text, crate::tools::COMPLETION)
-    {
-        return Some(result.part(Origin::User, typed)).filter(|feedback| !feedback.text().trim().is_empty());
-    }
-    let start = if is_error && text.starts_with(REJECTION.0) {
-        text.find(REJECTION.1)? + REJECTION.1.len()
-    } else if action.kind == ActionKind::AskUser && !is_error || result.message().origin() == Some(Origin::User) {
-        0
-    } else {
-        return None;
-    };
-    Some(result.part(Origin::User, start..text.len())).filter(|answer| !answer.text().trim().is_empty())
 }

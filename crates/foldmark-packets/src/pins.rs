@@ -5,11 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Packet, Place, Source};
 
-/// Harness notes that hold for the whole conversation.
-const STANDING_OPENINGS: &[&str] = &["# AGENTS.md instructions", "<user_instructions>", "<environment_context>"];
-const PROJECT_RULES: &[&str] = &["# claudeMd", "CLAUDE.md (project instructions"];
-const FOREIGN_SUMMARY: &str = "This session is being continued";
-
 /// Why a text is pinned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,7 +60,7 @@ impl Pins {
             self.open_question = packet.said.last().filter(|_| packet.ends_turn()).map(Source::place);
         }
         for said in &packet.said {
-            let Some(kind) = pin_kind(packet, said) else { continue };
+            let Some(kind) = packet.kind_of(said) else { continue };
             // The call that this screenshot answers was drained before it.
             if self.working && said.text() == "[image]" {
                 continue;
@@ -94,26 +89,35 @@ impl Pins {
 impl Packet {
     /// What the user typed in it, as opposed to answering through a tool.
     pub fn typed(&self) -> impl Iterator<Item = &Source> {
-        self.said.iter().filter(|said| pin_kind(self, said) == Some(PinKind::Typed))
+        self.said.iter().filter(|said| self.kind_of(said) == Some(PinKind::Typed))
+    }
+
+    /// Why `said`, one of this packet's, must outlast it. Nothing for the assistant's words and passing notes.
+    pub fn kind_of(&self, said: &Source) -> Option<PinKind> {
+        // What the user says to a finished task is a new request.
+        let open_acts = self.acts.iter().filter(|act| !act.action.ends_task);
+        let mut results = open_acts.filter_map(|act| act.result.as_ref());
+        match said.origin {
+            Origin::User if results.any(|result| result.block == said.block) => Some(PinKind::Answer),
+            Origin::User => Some(PinKind::Typed),
+            Origin::Record => Some(PinKind::Unverified),
+            Origin::Harness => said.note,
+            _ => None,
+        }
+    }
+
+    /// Whether it holds a supervisor's restatement of the goal, which the user's next request makes stale.
+    pub fn is_recitation(&self) -> bool {
+        let recites = |text: &str| text.strip_prefix("<harness-note>\n").is_some_and(|it| it.starts_with(RECITATION));
+        self.said.iter().any(|said| said.origin == Origin::Harness && recites(said.text()))
     }
 }
 
-fn pin_kind(packet: &Packet, said: &Source) -> Option<PinKind> {
-    let text = said.text().trim_start();
-    // What the user says to a finished task is a new request.
-    let open_acts = || packet.acts.iter().filter(|act| !act.action.ends_task);
-    let is_result = || open_acts().filter_map(|act| act.result.as_ref()).any(|result| result.block == said.block);
-    let is_standing = || {
-        said.message().role() == Role::System
-            || STANDING_OPENINGS.iter().any(|opening| text.starts_with(opening))
-            || text.starts_with("<system-reminder>") && PROJECT_RULES.iter().any(|mark| text.contains(mark))
-    };
-    match said.origin {
-        Origin::User if is_result() => Some(PinKind::Answer),
-        Origin::User => Some(PinKind::Typed),
-        Origin::Record => Some(PinKind::Unverified),
-        Origin::Harness if text.starts_with(FOREIGN_SUMMARY) => Some(PinKind::Unverified),
-        Origin::Harness if is_standing() => Some(PinKind::Standing),
-        _ => None,
-    }
+/// The word that opens a note which restates the goal.
+pub const RECITATION: &str = "Recitation";
+
+/// The last of `packets` in which the user typed: its index, and the user's words with a line end between parts.
+pub fn latest_request(packets: &[Packet]) -> Option<(usize, String)> {
+    let at = packets.iter().rposition(|packet| packet.typed().next().is_some())?;
+    Some((at, packets[at].typed().map(Source::text).collect::<Vec<_>>().join("\n")))
 }

@@ -3,59 +3,20 @@
 use std::ops::Range;
 
 use foldmark_transcript::{Message, Origin, Role};
+use serde::{Deserialize, Serialize};
 
-use crate::{Frame, ToolRoles, written};
-
-/// Tags in which harnesses speak. Any other tag may open a real task, as `<pr_description>` does.
-const NOTE_TAGS: &[&str] = &[
-    "bash-input",
-    "bash-stderr",
-    "bash-stdout",
-    "command-args",
-    "command-message",
-    "command-name",
-    "environment_context",
-    "environment_details",
-    "harness-note",
-    "ide_diagnostics",
-    "ide_opened_file",
-    "ide_selection",
-    "local-command-caveat",
-    "local-command-stderr",
-    "local-command-stdout",
-    "session_context",
-    "skill",
-    "subagent_notification",
-    "system-reminder",
-    "system_reminder",
-    "task-notification",
-    "turn_aborted",
-    "user-prompt-submit-hook",
-    "user_action",
-    "user_instructions",
-    "user_shell_command",
-];
-
-const NOTE_OPENINGS: &[&str] = &[
-    "# AGENTS.md instructions",
-    "Base directory for this skill",
-    "Caveat: The messages below",
-    "Please always provide EXACTLY ONE action",
-    "Please continue on whatever approach you think is suitable.",
-    "Please continue working on the task on whatever approach you think is suitable.",
-    "This session is being continued from a previous conversation",
-    "Tool call error:\n\n<error>",
-    "[ERROR] You did not use a tool in your previous response!",
-];
-
-/// Notes that end at their closing bracket.
-const BRACKETED_NOTES: &[&str] = &["[Image: ", "[Request interrupted"];
+use crate::harness::{Wording, Wordings};
+use crate::{Act, ActionKind, Frame, Outcome, PinKind, Source, ToolRoles, written};
 
 /// What the host knows about who speaks in its transcripts. The default guesses, for the common harnesses.
-#[derive(Debug, Clone, Default)]
+///
+/// Its serde form holds only what the host stated, in a fixed order.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Provenance {
     pub(crate) tools: ToolRoles,
     user_role: Option<Origin>,
+    pub(crate) wordings: Wordings,
 }
 
 /// What came just before a text of a user-role message.
@@ -65,6 +26,8 @@ pub(crate) struct Preceding<'a> {
     pub(crate) prompt: &'a str,
     /// The tool whose result an earlier text of this message began.
     pub(crate) tool: Option<&'a str>,
+    /// The text before it named a slash command.
+    pub(crate) is_command: bool,
 }
 
 impl Provenance {
@@ -76,6 +39,43 @@ impl Provenance {
     /// Gives every user-role message this origin, unless it states its own. Nothing is guessed then.
     pub fn with_user_role(self, origin: Origin) -> Self {
         Self { user_role: Some(origin), ..self }
+    }
+
+    /// Adds a tag or a text of the host's harness to those that are known. A blank one is ignored.
+    pub fn with_wording(mut self, wording: Wording, text: impl Into<String>) -> Self {
+        self.wordings.add(wording, text.into());
+        self
+    }
+
+    /// Marks a harness's note that outlasts its turn.
+    pub(crate) fn classify(&self, note: &mut Source) {
+        let text = note.text().trim_start();
+        let opens = |wording| self.wordings.opens(wording, text);
+        let has_rules = || opens(Wording::Renewed) && self.wordings.end_of(Wording::Rules, text).is_some();
+        let is_standing = note.message().role() == Role::System || opens(Wording::Standing) || has_rules();
+        let kind =
+            if opens(Wording::Summary) { Some(PinKind::Unverified) } else { is_standing.then_some(PinKind::Standing) };
+        (note.is_renewed, note.note) = (is_standing && opens(Wording::Renewed), kind);
+    }
+
+    /// What the user said through `result`, the whole result of `act`: an answer, or the reason for a denial.
+    pub(crate) fn users_words(&self, act: &Act, result: &Source) -> Option<Source> {
+        let (text, wordings) = (result.text(), &self.wordings);
+        let asks = act.action.kind == ActionKind::AskUser && act.outcome != Outcome::Failed;
+        let is_denied = act.outcome == Outcome::Denied;
+        let typed = (asks || is_denied || act.action.ends_task).then(|| written::typed_in(text, true, wordings));
+        let output_end = act.result.as_ref().map_or(0, |output| output.bytes.end - result.bytes.start);
+        let bytes = match typed.flatten() {
+            Some(typed) => typed,
+            None if is_denied => wordings.end_of(Wording::Feedback, text)?..output_end,
+            None if asks => {
+                let after = wordings.of(Wording::AfterAnswer).find_map(|after| text.rfind(after));
+                wordings.opening(Wording::BeforeAnswer, text).map_or(0, str::len)..after.unwrap_or(output_end)
+            }
+            None if result.message().origin() == Some(Origin::User) => 0..text.len(),
+            None => return None,
+        };
+        Some(result.part(Origin::User, bytes)).filter(|words| !words.text().trim().is_empty())
     }
 
     /// The origin of `message`, unless it is left to a guess.
@@ -92,8 +92,9 @@ impl Provenance {
     pub(crate) fn divide(&self, message: &Message, text: &str, before: Preceding<'_>) -> Vec<(Origin, Range<usize>)> {
         let stated = self.stated(message);
         let tool = before.tool.filter(|_| stated.is_none() && !text.starts_with("<environment_details>"));
-        let is_output = || tool.is_some() || written::is_output(text, before.prompt);
-        let stated = stated.or_else(|| is_output().then_some(Origin::Tool));
+        let is_output = || tool.is_some() || written::is_output(text, before.prompt, &self.wordings);
+        let is_template = before.is_command && !text.trim_start().starts_with('<');
+        let stated = stated.or(is_template.then_some(Origin::Harness)).or_else(|| is_output().then_some(Origin::Tool));
         let mut parts = Vec::new();
         match stated {
             Some(Origin::User) | None => {
@@ -103,13 +104,13 @@ impl Provenance {
                     let before = rest.get(..record.start).unwrap_or_default();
                     match stated {
                         Some(origin) => parts.push((origin, at..at + before.len())),
-                        None => divide_notes(before, at, &mut parts),
+                        None => divide_notes(&self.wordings, before, at, &mut parts),
                     }
                     parts.push((Origin::Record, at + record.start..at + record.end));
                     at += record.end;
                 }
             }
-            Some(origin) => match tool.and_then(|tool| written::typed_in(text, tool)) {
+            Some(origin) => match tool.and_then(|tool| written::typed_in(text, written::asks(tool), &self.wordings)) {
                 Some(typed) => {
                     let (start, end) = (typed.start, typed.end);
                     parts.extend([(origin, 0..start), (Origin::User, typed), (Origin::Harness, end..text.len())]);
@@ -123,17 +124,17 @@ impl Provenance {
 }
 
 /// Separates a harness's notes, which start a line or follow one another, from the person's words.
-fn divide_notes(mut text: &str, mut offset: usize, parts: &mut Vec<(Origin, Range<usize>)>) {
-    while BRACKETED_NOTES.iter().any(|opening| text.trim_start().starts_with(opening))
-        && let Some((note, rest)) = text.split_once(']')
-    {
-        let end = offset + note.len() + 1;
-        parts.push((Origin::Harness, offset..end));
-        (text, offset) = (rest, end);
+fn divide_notes(wordings: &Wordings, mut text: &str, mut offset: usize, parts: &mut Vec<(Origin, Range<usize>)>) {
+    let notes = || [Wording::Note, Wording::Summary].into_iter().flat_map(|wording| wordings.of(wording));
+    while let Some(opening) = notes().find(|opening| text.trim_start().starts_with(opening)) {
+        let is_bracketed = opening.starts_with('[') && !opening.contains(']');
+        let Some(length) = (if is_bracketed { text.find(']').map(|at| at + 1) } else { Some(text.len()) }) else {
+            break;
+        };
+        parts.push((Origin::Harness, offset..offset + length));
+        (text, offset) = (text.split_at(length).1, offset + length);
     }
-    if NOTE_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening)) {
-        return parts.push((Origin::Harness, offset..offset + text.len()));
-    }
+    let is_command = wordings.opens(Wording::SlashCommand, text.trim_start());
     let mut unclosed = Vec::new();
     let mut spoken_from = 0;
     for start in memchr::memchr_iter(b'<', text.as_bytes()) {
@@ -142,8 +143,10 @@ fn divide_notes(mut text: &str, mut offset: usize, parts: &mut Vec<(Origin, Rang
         if !(before.is_empty() || before.ends_with('\n')) {
             continue;
         }
-        let opens = |tag: &&&str| rest.strip_prefix(**tag).is_some_and(|rest| rest.starts_with(['>', ' ']));
-        let Some(tag) = NOTE_TAGS.iter().find(opens).filter(|tag| !unclosed.contains(tag)) else { continue };
+        let opens = |tag: &&str| rest.strip_prefix(*tag).is_some_and(|rest| rest.starts_with(['>', ' ']));
+        let Some(tag) = wordings.of(Wording::NoteTag).find(opens).filter(|tag| !unclosed.contains(tag)) else {
+            continue;
+        };
         let closing = format!("</{tag}>");
         let Some(length) = rest.find(&closing) else {
             unclosed.push(tag);
@@ -151,10 +154,13 @@ fn divide_notes(mut text: &str, mut offset: usize, parts: &mut Vec<(Origin, Rang
         };
         let end = start + 1 + length + closing.len();
         parts.push((Origin::User, offset + spoken_from..offset + start));
-        // The arguments of a slash command are typed.
-        parts.push(match *tag {
-            "command-args" => (Origin::User, offset + start + tag.len() + 2..offset + end - closing.len()),
-            _ => (Origin::Harness, offset + start..offset + end),
+        // A slash command that stands for a request is typed, and so are the arguments of any.
+        let is_typed = wordings.of(Wording::TypedTag).any(|typed| typed == tag)
+            || is_command && rest.get(tag.len()..).is_some_and(|rest| rest.starts_with(">/"));
+        parts.push(if is_typed {
+            (Origin::User, offset + start + tag.len() + 2..offset + end - closing.len())
+        } else {
+            (Origin::Harness, offset + start..offset + end)
         });
         spoken_from = end;
     }

@@ -1,22 +1,34 @@
 //! What a tool call does: from what the host says about the tool, else from its name and arguments.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use foldmark_transcript::{Call, text};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::arguments::{first_of, is_id, label, scalar};
-use crate::shell::{self, Status};
+use crate::harness::{self, Tool};
+use crate::shell::{self, Shape};
+use crate::{Check, ReceiptKind, Todos, edits, javascript};
 
-/// The tool with which Cline and its forks hand the work back to the user.
-pub(crate) const COMPLETION: &str = "attempt_completion";
-
-const COMMAND_KEYS: &[&str] = &["command", "cmd", "script", "CommandLine"];
+const COMMAND_KEYS: &[&str] = &["command", "cmd", "commands", "script", "CommandLine", "keystrokes"];
 const PATH_KEYS: &[&str] =
     &["file_path", "path", "filePath", "filename", "file", "absolute_path", "target_file", "notebook_path"];
 const FOLDER_KEYS: &[&str] = &["workdir", "cwd", "Cwd", "working_directory", "directory", "dir_path"];
-const PROCESS_KEYS: &[&str] = &["session_id", "bash_id", "shell_id", "process_id", "task_id", "job_id", "pid"];
-const PLAN_KEYS: &[&str] = &["todos", "plan", "task_list"];
+const PROCESS_KEYS: &[&str] = &[
+    "session_id",
+    "bash_id",
+    "shell_id",
+    "process_id",
+    "task_id",
+    "job_id",
+    "pid",
+    "cell_id",
+    "agent_id",
+    "sessionId",
+    "target",
+];
+const SKILL_KEYS: &[&str] = &["skill", "name", "skill_name", "command"];
 
 const WRITE_VERBS: &[&str] = &[
     "add",
@@ -50,9 +62,11 @@ const WRITE_VERBS: &[&str] = &[
 const READ_VERBS: &[&str] =
     &["cat", "fetch", "find", "get", "glob", "grep", "list", "lookup", "ls", "open", "read", "search", "show", "view"];
 const POLL_WORDS: &[&str] = &["output", "poll", "status", "stdin", "wait"];
+const STOP_WORDS: &[&str] = &["close", "kill", "stop", "terminate"];
 
 /// What kind of thing a call does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ActionKind {
     /// Looks at files or records.
@@ -70,6 +84,10 @@ pub enum ActionKind {
     /// Anything else.
     #[default]
     Other,
+    /// Hands work to a subagent. Its result is the report, unless the subagent only started.
+    Delegate,
+    /// Loads a skill, which [`Action::label`] names.
+    Skill,
 }
 
 /// What one call does.
@@ -82,6 +100,8 @@ pub struct Action {
     pub label: String,
     /// The work in a shell command, without `cd`, filters and redirections: equal for two runs of one check.
     pub command: Option<String>,
+    /// The part of that work which says whether the work is sound, if any does.
+    pub check: Option<Check>,
     /// The folder that a shell command names for its work.
     pub folder: Option<String>,
     /// The files that it reads.
@@ -92,18 +112,24 @@ pub struct Action {
     pub records: Vec<String>,
     /// The lines that an edit takes out of its file, trimmed.
     pub removes: Vec<String>,
-    /// The process that it polls.
+    /// The process that it polls or stops.
     pub process: Option<String>,
     /// The items of a plan, each with its status.
     pub plan: Vec<String>,
-    pub(crate) status: Status,
-    /// How many of `writes` happen even if the work fails, when not all do.
-    pub(crate) writes_on_failure: Option<usize>,
+    pub(crate) shell: Shape,
+    pub(crate) todos: Option<Todos>,
+    /// What a tool other than a shell sets out to make.
+    pub(crate) deed: Option<ReceiptKind>,
+    /// It ends its process.
+    pub(crate) stops: bool,
+    /// Its harness flags the result whenever the status is not zero.
+    pub(crate) flags_failure: bool,
     pub(crate) ends_task: bool,
 }
 
 /// Which tools read, write or speak for the user. Tools that are not named are guessed.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct ToolRoles {
     stated: BTreeMap<String, ActionKind>,
 }
@@ -117,22 +143,59 @@ impl ToolRoles {
 
     /// What `call` does.
     pub fn action(&self, call: &Call) -> Action {
-        let arguments = serde_json::from_str(call.arguments())
-            .unwrap_or_else(|_| Map::from_iter([("input".to_owned(), Value::from(call.arguments()))]));
+        let known = harness::tool(call.name());
         let stated = self.stated.get(call.name()).copied();
-        if call.name() == COMPLETION {
+        if known == Some(Tool::Completion) {
             // Its `command` is only offered to the user.
             let kind = stated.unwrap_or_default();
-            return Action { kind, label: COMPLETION.to_owned(), ends_task: true, ..Action::default() };
+            return Action { kind, label: call.name().to_owned(), ends_task: true, ..Action::default() };
         }
-        let action = match (patch_in(&arguments), shell_command(&arguments)) {
-            (Some(patch), _) => Action::of_patch(patch),
+        let Request { name, arguments, patch, command } = Request::of(call);
+        let todos = Todos::list_in(&arguments);
+        let kind = stated.or(if let Some(Tool::Of(kind)) = known { Some(kind) } else { None });
+        let mut action = match (patch, command) {
+            (Some(patch), _) => Action::of_patch(&patch),
             (None, Some(command)) => Action::of_command(&command, first_of(&arguments, FOLDER_KEYS).as_deref()),
             (None, None) => {
-                Action::of_tool(call.name(), stated.unwrap_or_else(|| guess(call.name(), &arguments)), &arguments)
+                Action::of_tool(name, kind.unwrap_or_else(|| guess(name, &arguments, todos.is_some())), &arguments)
             }
         };
-        Action { kind: stated.unwrap_or(action.kind), ..action }
+        if let Some(Todos::Replace(items)) = &todos {
+            let shown =
+                |item: &crate::Todo| format!("({}) {}", if item.done { "completed" } else { "pending" }, item.text);
+            action.plan = items.iter().map(shown).collect();
+        }
+        action.todos = todos.or_else(|| (action.kind == ActionKind::Plan).then(|| Todos::item_in(&arguments))?);
+        Action { kind: stated.unwrap_or(action.kind), flags_failure: known == Some(Tool::FlaggingShell), ..action }
+    }
+}
+
+/// A call with its arguments read.
+pub(crate) struct Request<'a> {
+    name: &'a str,
+    pub(crate) arguments: Map<String, Value>,
+    pub(crate) patch: Option<String>,
+    pub(crate) command: Option<String>,
+}
+
+impl Request<'_> {
+    pub(crate) fn of(call: &Call) -> Request<'_> {
+        let mut name = call.name();
+        let mut arguments: Map<String, Value> = serde_json::from_str(call.arguments())
+            .unwrap_or_else(|_| Map::from_iter([("input".to_owned(), Value::from(call.arguments()))]));
+        if let Some(Value::Object(action)) = arguments.get("action") {
+            arguments.extend(action.clone());
+        }
+        let script =
+            arguments.get("input").and_then(Value::as_str).filter(|_| harness::tool(name) == Some(Tool::Script));
+        if let Some(inner) = script.and_then(javascript::call_in) {
+            (name, arguments) = inner;
+        }
+        let command = shell_command(&arguments).filter(|_| !is_skill(name));
+        let is_patch =
+            |text: &&str| ["*** Begin Patch", "apply_patch "].iter().any(|start| text.trim_start().starts_with(start));
+        let patch = arguments.values().filter_map(Value::as_str).chain(command.as_deref()).find(is_patch);
+        Request { name, patch: patch.map(str::to_owned), command, arguments }
     }
 }
 
@@ -158,20 +221,18 @@ impl Action {
             reads: script.reads,
             writes: script.writes,
             folder: script.folder,
-            status: script.status,
-            writes_on_failure: script.writes_on_failure,
+            check: script.check,
+            shell: script.shape,
             ..Action::default()
         }
     }
 
     fn of_patch(patch: &str) -> Action {
-        let file = |line: &str| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1.trim().to_owned());
-        let writes: Vec<String> = patch.lines().filter_map(file).collect();
-        let marked = |mark| patch.lines().filter_map(move |line| line.strip_prefix(mark));
+        let writes = edits::patched(patch);
         Action {
             kind: ActionKind::Write,
             label: format!("patch {}", writes.join(", ")),
-            removes: lines_lost(marked('-'), marked('+').chain(marked(' '))),
+            removes: edits::removed_by_patch(patch),
             writes,
             ..Action::default()
         }
@@ -180,14 +241,23 @@ impl Action {
     fn of_tool(name: &str, kind: ActionKind, arguments: &Map<String, Value>) -> Action {
         let path = first_of(arguments, PATH_KEYS);
         let mut action = Action { kind, label: label(name, kind, path.as_deref(), arguments), ..Action::default() };
+        let operation = || format!("{} {}", own_name(name), operation(arguments).unwrap_or_default());
         match kind {
             ActionKind::Read => action.reads.extend(path),
+            ActionKind::Write if path.is_none() => action.deed = ReceiptKind::of_tool(&operation()),
             ActionKind::Write => {
                 action.writes.extend(path);
-                action.removes = lines_lost(edit_lines(arguments, "old"), edit_lines(arguments, "new"));
+                action.removes = edits::removed(arguments);
             }
-            ActionKind::Poll => action.process = first_of(arguments, PROCESS_KEYS),
-            ActionKind::Plan => action.plan = plan_items(arguments).iter().filter_map(plan_item).collect(),
+            ActionKind::Poll => {
+                action.process = first_of(arguments, PROCESS_KEYS);
+                action.stops = first_of(arguments, &["chars"]).is_some_and(|typed| typed.contains('\u{3}'));
+            }
+            ActionKind::Skill => action.label = first_of(arguments, SKILL_KEYS).unwrap_or(action.label),
+            ActionKind::Other if text::terms(&operation()).iter().any(|word| STOP_WORDS.contains(&word.as_str())) => {
+                action.process = first_of(arguments, PROCESS_KEYS);
+                action.stops = action.process.is_some();
+            }
             _ => {}
         }
         if matches!(kind, ActionKind::Read | ActionKind::Write) {
@@ -198,22 +268,37 @@ impl Action {
     }
 }
 
-fn guess(name: &str, arguments: &Map<String, Value>) -> ActionKind {
-    let own_name = name.rsplit("__").next().unwrap_or(name);
-    // An editor tool names its operation in `command`.
-    let words = text::terms(arguments.get("command").and_then(Value::as_str).unwrap_or(own_name));
+/// A tool's name without that of its server.
+fn own_name(name: &str) -> &str {
+    name.rsplit("__").next().unwrap_or(name)
+}
+
+/// What a tool with several operations is asked to do.
+fn operation(arguments: &Map<String, Value>) -> Option<&str> {
+    ["command", "action"].iter().find_map(|key| arguments.get(*key)?.as_str())
+}
+
+fn is_skill(name: &str) -> bool {
+    ["skill", "activate_skill", "load_skill", "use_skill", "skill_view"].iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
+fn guess(name: &str, arguments: &Map<String, Value>, has_todos: bool) -> ActionKind {
+    let name = own_name(name);
+    let words = text::terms(&format!("{} {name}", operation(arguments).unwrap_or_default()));
     let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));
     let verb = words.iter().map(String::as_str).find(|word| WRITE_VERBS.contains(word) || READ_VERBS.contains(word));
-    let asks = has(&["ask"]) || has(&["request"]) && has(&["input"]);
-    if own_name == "question" || asks && verb.is_none() && has(&["user", "human", "followup"]) {
+    let asks = has(&["ask", "input"]) && has(&["user", "human", "followup"]) || has(&["clarify", "clarification"]);
+    let delegates = has(&["delegate"]) || has(&["agent", "subagent", "sessions"]) && has(&["dispatch", "run", "spawn"]);
+    if asks && (verb.is_none() || verb == Some("get") && has(&["input"])) || name == "human" {
         ActionKind::AskUser
-    } else if !plan_items(arguments).is_empty() {
+    } else if is_skill(name) {
+        ActionKind::Skill
+    } else if delegates && verb.is_none() || name == "subagent" || arguments.contains_key("subagent_type") {
+        ActionKind::Delegate
+    } else if has_todos && !arguments.contains_key("task_progress") {
         ActionKind::Plan
     } else if has(POLL_WORDS) && first_of(arguments, PROCESS_KEYS).is_some() {
         ActionKind::Poll
-    } else if ["TaskCreate", "TaskUpdate"].contains(&name) {
-        // Bookkeeping on the assistant's own list, which changes nothing of the user's.
-        ActionKind::Other
     } else {
         verb.map_or(
             ActionKind::Other,
@@ -228,36 +313,12 @@ fn shell_command(arguments: &Map<String, Value>) -> Option<String> {
         Value::String(command) => Some(command.clone()),
         Value::Array(words) => match words.iter().filter_map(Value::as_str).collect::<Vec<_>>().as_slice() {
             [_shell, "-c" | "-lc" | "-Command", script] => Some((*script).to_owned()),
+            // Each has a status of its own, and the first that is not zero is taken for that of all.
+            lines if arguments.contains_key("commands") => {
+                Some(lines.join(if lines.iter().any(|line| line.contains('\n')) { "\n" } else { " && " }))
+            }
             words => Some(words.join(" ")),
         },
         _ => None,
     }
-}
-
-fn patch_in(arguments: &Map<String, Value>) -> Option<&str> {
-    let is_patch =
-        |text: &&str| ["*** Begin Patch", "apply_patch "].iter().any(|start| text.trim_start().starts_with(start));
-    arguments.values().filter_map(Value::as_str).find(is_patch)
-}
-
-/// The lines of the `old…` or `new…` arguments of an edit, or of each of its `edits`.
-fn edit_lines<'a>(arguments: &'a Map<String, Value>, side: &'a str) -> impl Iterator<Item = &'a str> {
-    let nested = arguments.get("edits").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_object);
-    let fields = std::iter::once(arguments).chain(nested).flatten().filter(move |(key, _)| key.starts_with(side));
-    fields.filter_map(|(_, value)| value.as_str()).flat_map(str::lines)
-}
-
-fn lines_lost<'a>(old: impl Iterator<Item = &'a str>, new: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let new: HashSet<&str> = new.map(str::trim).collect();
-    old.map(str::trim).filter(|line| !line.is_empty() && !new.contains(line)).map(str::to_owned).collect()
-}
-
-fn plan_items(arguments: &Map<String, Value>) -> &[Value] {
-    PLAN_KEYS.iter().find_map(|key| arguments.get(*key)?.as_array()).map_or(&[], Vec::as_slice)
-}
-
-fn plan_item(item: &Value) -> Option<String> {
-    let Some(fields) = item.as_object() else { return scalar(item) };
-    let text = first_of(fields, &["content", "step", "title", "description", "text"])?;
-    Some(first_of(fields, &["status"]).map_or(text.clone(), |status| format!("({status}) {text}")))
 }

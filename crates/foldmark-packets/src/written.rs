@@ -5,44 +5,41 @@ use std::ops::Range;
 use foldmark_transcript::Call;
 use serde_json::{Map, Value};
 
-use crate::{Action, ToolRoles};
-
-const OUTPUT_OPENINGS: &[&str] =
-    &["<returncode>", "<function_results>", "<observation>", "<tool_output>", "<tool_response>", "<tool_result"];
-
-/// A person may also start this way, so these count only right after a call.
-const REPLY_OPENINGS: &[&str] = &[
-    "<output>",
-    "Call id: ",
-    "EXECUTION RESULT",
-    "exitcode:",
-    "OBSERVATION:",
-    "Observation:",
-    "The last command <command>",
-    "Your command ran successfully",
-];
-
-/// The tags in which Cline and its forks pass on what the user typed.
-const TYPED_TAGS: [(&str, &str); 3] =
-    [("<feedback>", "</feedback>"), ("<answer>", "</answer>"), ("<user_message>", "</user_message>")];
+use crate::harness::{self, Tool, Wording, Wordings};
+use crate::{Action, ActionKind, ToolRoles};
 
 /// Whether `text` is a harness's output. `prompt` is what the assistant wrote just before, if anything.
-pub(crate) fn is_output(text: &str, prompt: &str) -> bool {
+pub(crate) fn is_output(text: &str, prompt: &str, wordings: &Wordings) -> bool {
     let text = text.trim();
-    let opens_with = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
+    // A person who writes about a tag does not close it, or goes on after it.
+    let is_element = |tag: &str| {
+        let Some(rest) = text.strip_prefix('<').and_then(|rest| rest.strip_prefix(tag)) else { return false };
+        let is_closed = rest.starts_with(['>', ' ']) && rest.contains(&format!("</{tag}>"));
+        is_closed && text.ends_with('>') || (is_closed || rest.starts_with(">\n")) && has_call(prompt)
+    };
     let is_status =
         |rest: &str| rest.lines().next().unwrap_or_default().trim_matches([':', ' ']).parse::<i32>().is_ok();
     // Text with no mark of a harness may be a person interrupting, whose words must stand.
-    let is_reply = opens_with(REPLY_OPENINGS)
+    let is_reply = wordings.opens(Wording::Output, text)
         || text.strip_prefix("Exit code").is_some_and(is_status)
         || text.ends_with("bash-$")
         || text.starts_with("diff --git ") && prompt.contains("SUBMIT_FINAL_OUTPUT");
-    opens_with(OUTPUT_OPENINGS) || is_reply && has_call(prompt)
+    wordings.of(Wording::OutputTag).any(is_element) || is_reply && has_call(prompt)
 }
 
-/// The tool that `text` names in Cline's heading, `[read_file for 'a.rs'] Result:`, if `prompt` called it.
-pub(crate) fn headed_by<'a>(text: &'a str, prompt: &str) -> Option<&'a str> {
-    bracket_heading(text).map(|(name, _)| name).filter(|name| prompt.contains(&format!("<{name}>")))
+/// The tool that `text` names in Cline's heading, `[read_file for 'a.rs'] Result:`.
+pub(crate) fn heading(text: &str) -> Option<&str> {
+    bracket_heading(text).map(|(name, _)| name)
+}
+
+pub(crate) fn calls(prompt: &str, tool: &str) -> bool {
+    prompt.contains(&format!("<{tool}>"))
+}
+
+/// Whether all that `tool` answers is the user's.
+pub(crate) fn asks(tool: &str) -> bool {
+    harness::tool(tool) == Some(Tool::Completion)
+        || ToolRoles::default().action(&Call::new(tool, "{}")).kind == ActionKind::AskUser
 }
 
 /// The length of a heading that only says that a result follows.
@@ -63,10 +60,10 @@ fn bracket_heading(text: &str) -> Option<(&str, usize)> {
     (!name.is_empty() && goes_on).then(|| Some((name, text.find(END)? + END.len())))?
 }
 
-/// What the user typed, within the result of `tool` in Cline or one of its forks.
-pub(crate) fn typed_in(text: &str, tool: &str) -> Option<Range<usize>> {
-    let asks = ["ask_followup_question", "attempt_completion", "plan_mode_respond"].contains(&tool);
-    TYPED_TAGS.iter().find_map(|(opening, closing)| {
+/// What the user typed, within a result in Cline or one of its forks. The tool `asks` the user, or not.
+pub(crate) fn typed_in(text: &str, asks: bool, wordings: &Wordings) -> Option<Range<usize>> {
+    wordings.of(Wording::TypedTag).find_map(|tag| {
+        let (opening, closing) = (&format!("<{tag}>"), &format!("</{tag}>"));
         // A file or a page may hold the same tag, but seldom after the harness's introduction.
         let is_introduced = |(at, _): &(usize, &str)| {
             let before = text.get(..*at).unwrap_or_default();
@@ -93,7 +90,7 @@ pub(crate) fn has_call(prompt: &str) -> bool {
 pub(crate) fn action(prompt: &str, output: &str, tools: &ToolRoles) -> Action {
     let of_call = |name: &str, body| tools.action(&Call::new(name, Value::Object(arguments(body)).to_string()));
     let function = || prompt.split_once("<function=")?.1.split_once('>');
-    let headed = || headed_by(output, prompt).and_then(|name| element(prompt, name));
+    let headed = || heading(output).and_then(|name| element(prompt, name));
     match (headed().or_else(function).or_else(|| last_element(prompt)), last_fence(prompt)) {
         (Some(("execute_bash" | "bash", command)), _) if !command.trim_start().starts_with('<') => {
             Action::of_command(command, None)

@@ -193,7 +193,7 @@ impl Counts {
 
     /// Whether the call showed something new, or did something new. Edits and quiet commands all answer alike.
     fn advances(&mut self, act: &Act) -> bool {
-        let has_effect = act.action.kind != ActionKind::Read && act.outcome != Outcome::Failed;
+        let has_effect = act.action.kind != ActionKind::Read && !act.outcome.fell_short();
         self.is_new(hash(output(act))) | (has_effect && self.is_new(hash(call_text(act))))
     }
 

@@ -58,7 +58,7 @@ impl Facts {
                 (ActionKind::Poll, Outcome::Passed) => unchecked.retain(|path| !awaited.contains(path)),
                 (ActionKind::Poll, Outcome::Failed) => awaited.clear(),
                 (_, Outcome::Running) => awaited.extend(unchecked.iter().filter(|path| checks(act, path))),
-                (_, Outcome::Failed) => {}
+                (_, Outcome::Failed | Outcome::Denied) => {}
                 _ => unchecked.retain(|path| !checks(act, path)),
             }
         }

@@ -1,5 +1,6 @@
 //! Restates the goal where the model attends best: at the end.
 
+use foldmark_packets::RECITATION;
 use foldmark_transcript::text::shortened;
 
 use crate::note::quoted;
@@ -7,8 +8,8 @@ use crate::{Note, Settings};
 
 /// A recitation is paid for on every turn, and the record has the whole text.
 const SECTION_BYTES: usize = 1_500;
-/// Compaction knows a recitation by its first word, and drains those that a later request has made stale.
-const OPENING: &str = "Recitation, not a new request. It replaces earlier recitations, and anything that the user says \
+/// It follows the word by which compaction knows a recitation, to drain those that a later request has made stale.
+const OPENING: &str = ", not a new request. It replaces earlier recitations, and anything that the user says \
                        later replaces it.\n";
 
 /// The live goal, plan and rules. Make it afresh for each turn from the session's present state, never from an
@@ -52,7 +53,7 @@ impl Recitation {
         ]
         .concat();
         let is_due = settings.enabled && settings.recite.enabled && compactions > 0 && !body.is_empty();
-        is_due.then(|| Note::new(&format!("{OPENING}{body}")))
+        is_due.then(|| Note::new(&format!("{RECITATION}{OPENING}{body}")))
     }
 }
 

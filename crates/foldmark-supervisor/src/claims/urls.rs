@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldmark_packets::{Act, ActionKind, Outcome};
+use foldmark_packets::{Act, ActionKind};
 use foldmark_transcript::text::clip;
 
 use super::{Pattern, compile};
@@ -67,7 +67,7 @@ fn is_a_fetch(act: &Act) -> bool {
             matches!(action.kind, ActionKind::Read | ActionKind::Other) && call_text(act).lines().any(is_argument)
         }
     };
-    can_fetch && act.outcome != Outcome::Failed && !NOT_SERVED.is_match(clip(output(act), STATUS_BYTES))
+    can_fetch && !act.outcome.fell_short() && !NOT_SERVED.is_match(clip(output(act), STATUS_BYTES))
 }
 
 /// A URL without what does not change the page: scheme, `www.`, the case of the host, a fragment, a last slash.
