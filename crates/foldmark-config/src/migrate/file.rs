@@ -26,7 +26,8 @@ pub enum WriteMode {
 /// file is then replaced atomically, with its encoding and permissions. A symbolic link stays, and its target changes.
 ///
 /// # Errors
-/// Those of [`migrate`](crate::migrate()), and [`Error::Io`]. After any of them the file is as it was.
+/// Those of [`migrate`](crate::migrate()), [`Error::Io`], and [`Error::Unmigratable`] for a file that is not Unicode.
+/// After any of them the file is as it was.
 pub fn migrate_file(path: impl AsRef<Path>, mode: WriteMode) -> Result<Migration, Error> {
     let path = path.as_ref();
     let original = fs::read(path).map_err(Error::io("read", path))?;
@@ -34,6 +35,11 @@ pub fn migrate_file(path: impl AsRef<Path>, mode: WriteMode) -> Result<Migration
     let mut migration = upgrade(&source)?;
     if mode == WriteMode::DryRun || migration.changes.is_empty() {
         return Ok(migration);
+    }
+
+    if let Some(guess) = source.encoding.guess() {
+        let reason = format!("it is not UTF-8, and that it is {guess} is a guess; save it as UTF-8 first");
+        return Err(Error::Unmigratable { reason });
     }
 
     let target = if path.is_symlink() { fs::canonicalize(path).map_err(Error::io("read", path))? } else { path.into() };

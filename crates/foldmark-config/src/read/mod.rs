@@ -24,8 +24,8 @@ pub struct Loaded {
 }
 
 impl Config {
-    /// Reads the content of a config file: UTF-8 or UTF-16, with any line ends. What it leaves out has its default.
-    /// A file of an older version gives the settings that its migration would.
+    /// Reads the content of a config file: UTF-8, or UTF-16 with its byte order mark, with any line ends. What it
+    /// leaves out has its default. A file of an older version gives the settings that its migration would.
     ///
     /// # Errors
     /// [`Error::Invalid`] or [`Error::NewerVersion`].
@@ -77,8 +77,8 @@ impl Source {
             schema::read(&mut config, &Findings::new(&additions));
             problems.push(self.outdated());
         }
-        if self.encoding.is_guess() {
-            let message = "the file is not UTF-8, and was read as Windows-1252";
+        if let Some(guess) = self.encoding.guess() {
+            let message = format!("the file is not UTF-8, and was read as {guess}");
             problems.push(Problem::new(ProblemKind::Encoding, None, message, "save it as UTF-8"));
         }
         let findings = Findings::new(&self.document);

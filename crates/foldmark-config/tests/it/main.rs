@@ -19,7 +19,6 @@ fn saved_forms(text: &str) -> Vec<Vec<u8>> {
     vec![
         text.into(),
         text.replace('\n', "\r").into(),
-        crlf.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         crlf.into(),

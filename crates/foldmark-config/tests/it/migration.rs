@@ -56,12 +56,11 @@ fn a_misplaced_key_stays_where_it_is_and_is_reported() {
 #[test]
 fn a_file_keeps_its_encoding_and_gets_a_backup() {
     let new = migrate(OLD).unwrap().text;
-    let code_page = |text: &str| text.chars().map(|c| c as u8).collect::<Vec<_>>();
     let forms = crate::saved_forms(OLD).into_iter().zip(crate::saved_forms(&new));
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("config.toml");
     let mut backups = Vec::new();
-    for (old, new) in forms.chain([(code_page(OLD), code_page(&new))]) {
+    for (old, new) in forms {
         fs::write(&path, &old).unwrap();
         backups.push((migrate_file(&path, WriteMode::Replace).unwrap().backup.unwrap(), old));
         assert_eq!(fs::read(&path).unwrap(), new);
@@ -70,6 +69,24 @@ fn a_file_keeps_its_encoding_and_gets_a_backup() {
     assert_eq!(fs::read_dir(&directory).unwrap().count(), backups.len() + 1);
     for (backup, old) in backups {
         assert_eq!(fs::read(backup).unwrap(), old);
+    }
+}
+
+#[test]
+fn a_file_that_did_not_decode_cleanly_is_never_rewritten() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("config.toml");
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    for old in [
+        b"version = 2 # caf\xe9\n".to_vec(),
+        b"\xef\xbb\xbfversion = 2 # caf\xe9\n".to_vec(),
+        [utf16("\u{feff}version = 2 # "), vec![0x00, 0xd8]].concat(),
+        utf16("version = 2\n"),
+    ] {
+        fs::write(&path, &old).unwrap();
+        let error = migrate_file(&path, WriteMode::Replace).unwrap_err();
+        assert!(error.to_string().contains("save it as UTF-8"), "{error}");
+        assert_eq!((fs::read(&path).unwrap(), fs::read_dir(&directory).unwrap().count()), (old, 1));
     }
 }
 
