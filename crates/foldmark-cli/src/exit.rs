@@ -37,6 +37,7 @@ pub(crate) fn status(result: anyhow::Result<()>) -> ExitCode {
         Some(Error::UnknownRecord { .. } | Error::Transcript(_) | Error::NothingToUndo) => 2,
         Some(Error::Archive(error)) => of_archive(error),
         _ if error.is::<BadInput>() || error.is::<foldmark::config::Error>() => 2,
+        _ if error.is::<foldmark_connect::Error>() => 2,
         _ if error.downcast_ref().is_some_and(foldmark_memory::Error::is_bad_input) => 2,
         _ => error.downcast_ref().map_or(1, of_archive),
     })

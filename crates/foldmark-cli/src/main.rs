@@ -3,7 +3,6 @@
 mod commands;
 mod exit;
 mod io;
-mod models;
 mod options;
 
 use std::process::ExitCode;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use foldmark::config::{Api, Endpoint, Loaded};
-use foldmark::{Builder, Compactor, Config, FileStore, Session, Store};
+use foldmark::{Builder, Compactor, Config, Session, Store};
 
 use crate::exit::bad_input;
 use crate::io;
@@ -74,16 +74,15 @@ impl SummarizerOptions {
 }
 
 impl StoreOption {
-    /// The URL, if the store is a database.
-    pub(crate) fn database(&self) -> Option<&str> {
-        self.store.to_str().filter(|url| url.starts_with("postgres://") || url.starts_with("postgresql://"))
+    pub(crate) fn is_database(&self) -> bool {
+        foldmark_connect::is_url(&self.store)
     }
 
     pub(crate) fn open(&self) -> Result<Arc<dyn Store>> {
-        match self.database() {
-            Some(url) => open_database(url),
-            None => Ok(Arc::new(FileStore::open(&self.store)?)),
-        }
+        foldmark_connect::store(&self.store).map_err(|error| match error {
+            foldmark_connect::Error::Store(cause) => cause.into(),
+            _ => error.into(),
+        })
     }
 
     pub(crate) fn builder(&self) -> Result<Builder> {
@@ -92,7 +91,7 @@ impl StoreOption {
 
     /// How the store is called in messages. A URL may hold a password.
     pub(crate) fn name(&self) -> String {
-        self.database().map_or_else(|| self.store.display().to_string(), |_| "the database".to_owned())
+        if self.is_database() { "the database".to_owned() } else { self.store.display().to_string() }
     }
 
     /// A session that must exist, so that a mistyped name is not taken for an empty archive.
@@ -106,16 +105,6 @@ impl StoreOption {
         }
         Ok(session)
     }
-}
-
-#[cfg(feature = "postgres")]
-fn open_database(url: &str) -> Result<Arc<dyn Store>> {
-    Ok(Arc::new(foldmark_postgres::PostgresStore::connect(url)?))
-}
-
-#[cfg(not(feature = "postgres"))]
-fn open_database(_url: &str) -> Result<Arc<dyn Store>> {
-    Err(bad_input("this build cannot use PostgreSQL; install it with `--features postgres`"))
 }
 
 impl SessionOptions {
@@ -133,7 +122,7 @@ impl ScopeOptions {
         if let Some(name) = &self.session {
             return Ok(vec![self.store.existing(name)?]);
         }
-        if self.store.database().is_none() && !self.store.store.exists() {
+        if !self.store.is_database() && !self.store.store.exists() {
             return Err(bad_input(format_args!("there is no store at {}", self.store.name())));
         }
         let compactor = self.store.builder()?.build();
@@ -152,4 +141,11 @@ pub(crate) fn load_config(path: &Path) -> Result<Loaded> {
     let loaded = Config::parse(io::read(path)?).with_context(|| io::name(path))?;
     loaded.warnings.iter().for_each(|warning| io::note(format_args!("{}: {warning}", io::name(path))));
     Ok(loaded)
+}
+
+/// Gives `builder` the config and the models that compact.
+pub(crate) fn configure(builder: Builder, mut config: Config) -> Result<Builder> {
+    // Compacting asks no selector, so its key need not be set.
+    config.supervisor.condense.model = None;
+    Ok(foldmark_connect::configure(builder, config)?)
 }

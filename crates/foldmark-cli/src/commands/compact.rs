@@ -6,7 +6,7 @@ use foldmark::{ActionKind, Format, Origin, Report, Status};
 
 use crate::exit::bad_input;
 use crate::options::{ConfigOption, SessionOptions, SummarizerOptions};
-use crate::{io, models};
+use crate::{io, options};
 
 /// Print a transcript within a token budget, and archive what leaves it
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ impl Args {
             builder = builder.user_role(Origin::User);
         }
         let builder = self.tool.iter().fold(builder, |builder, (name, kind)| builder.tool(name, *kind));
-        let session = models::configure(builder, config)?.build().session(&self.session.session);
+        let session = options::configure(builder, config)?.build().session(&self.session.session);
         let session = self.focus.iter().fold(session, |session, focus| session.with_focus(focus));
 
         let planned = match (self.budget, &self.model) {

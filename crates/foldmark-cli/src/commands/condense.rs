@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::io;
 use crate::options::{ConfigOption, SessionOptions};
-use crate::{io, models};
 
 /// Print the lines that matter of one tool output, and archive all of it
 #[derive(clap::Args)]
@@ -30,10 +30,8 @@ impl Args {
     pub(crate) fn run(self) -> Result<()> {
         let output = io::read(&self.file)?;
         let (config, mut builder) = (self.config.load()?, self.session.store.builder()?);
-        let settings = &config.supervisor.condense;
-        let selector = settings.model.as_ref().filter(|_| config.supervisor.enabled && settings.enabled);
-        if let Some(name) = selector.filter(|name| config.endpoints.contains_key(*name)) {
-            builder = builder.selector(models::client(&config, name)?);
+        if let Some(selector) = foldmark_connect::selector(&config)? {
+            builder = builder.selector(selector);
         }
         let condensed = builder.build().session(&self.session.session).condense(&output, self.budget, &self.focus)?;
         condensed.voided.iter().for_each(|why| io::note(format_args!("Rules chose the lines, not the model: {why}.")));

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::exit::bad_input;
 use crate::options::{ConfigOption, SummarizerOptions};
-use crate::{io, models};
+use crate::{io, options};
 
 const NO_SUMMARIZER: &str = "no summarizer was given; use --summarizer-cmd, or --config with [endpoints.NAME]";
 
@@ -164,7 +164,7 @@ impl Kind {
     fn join<'a>(self, replay: Replay<'a>, config: &Config, models: &[String]) -> Result<Replay<'a>> {
         let name = self.name();
         let with_model = |replay: Replay<'a>, model: &String| {
-            let name = format!("{name}:{}", model);
+            let name = format!("{name}:{model}");
             Ok(match self {
                 Kind::UsersSummary => replay.with(name, user_messages(model, config)?),
                 _ => replay.with(name, fold(model, config.clone(), self == Kind::Units)?),
@@ -183,14 +183,14 @@ impl Kind {
 fn fold(model: &str, mut config: Config, has_units: bool) -> Result<Fold> {
     config.compression.attention.enabled = has_units;
     config.compression.summarizer = Some(model.to_owned());
-    Fold::try_new(|builder| models::configure(builder, config))
+    Fold::try_new(|builder| options::configure(builder, config))
 }
 
 fn user_messages(model: &str, config: &Config) -> Result<UserMessages> {
     let (endpoint, defaults) = (config.endpoints.get(model), FoldOptions::default());
     let input = endpoint.and_then(|endpoint| endpoint.max_input_tokens).unwrap_or(defaults.max_input_tokens);
     let output = endpoint.and_then(|endpoint| endpoint.max_output_tokens).unwrap_or(defaults.max_output_tokens);
-    Ok(UserMessages::with_summary(models::client(config, model)?).with_limits(input, output))
+    Ok(UserMessages::with_summary(foldmark_connect::client(config, model)?).with_limits(input, output))
 }
 
 /// Of a log, all that was recorded, since the harness's own compactions would hide most of it.

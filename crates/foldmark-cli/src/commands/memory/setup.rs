@@ -2,11 +2,9 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Result;
 use foldmark::Session;
-use foldmark::config::Embeddings;
 use foldmark::model::Embedder;
 use foldmark_memory::{Memory, Source, TaskState};
 
@@ -15,8 +13,6 @@ use crate::options::{ConfigOption, SessionOptions, StoreOption};
 
 /// Notes stay local when the archive is in a database.
 const FOLDER_BESIDE_A_DATABASE: &str = ".foldmark";
-/// An agent waits for each recall, which can go on by words alone.
-const EMBEDDINGS_TIMEOUT_SECONDS: usize = 30;
 
 /// The store and the session, for commands that do not rank.
 pub(crate) fn open(options: &SessionOptions) -> Result<(Memory, Session)> {
@@ -25,7 +21,7 @@ pub(crate) fn open(options: &SessionOptions) -> Result<(Memory, Session)> {
 }
 
 fn folder(store: &StoreOption) -> &Path {
-    if store.database().is_some() { Path::new(FOLDER_BESIDE_A_DATABASE) } else { &store.store }
+    if store.is_database() { Path::new(FOLDER_BESIDE_A_DATABASE) } else { &store.store }
 }
 
 pub(crate) fn task_state(session: &Session) -> Result<TaskState> {
@@ -51,16 +47,10 @@ impl EmbedderOptions {
     pub(crate) fn apply(&self, memory: Memory) -> Result<Memory> {
         Ok(match (&self.minilm, self.config.load()?.embeddings) {
             (Some(folder), _) => memory.with_embedder(minilm(folder.as_deref())?),
-            (None, Some(settings)) => memory.with_embedder(remote(&settings)?),
+            (None, Some(settings)) => memory.with_embedder(foldmark_connect::embedder(&settings)?),
             (None, None) => memory,
         })
     }
-}
-
-fn remote(settings: &Embeddings) -> Result<Arc<dyn Embedder>> {
-    let timeout = Duration::from_secs(settings.timeout_seconds.unwrap_or(EMBEDDINGS_TIMEOUT_SECONDS) as u64);
-    let server = crate::models::server("[embeddings]", &settings.url, settings.api_key_env.as_deref(), Some(timeout))?;
-    Ok(Arc::new(foldmark_http::Embeddings::new(server, &settings.model)))
 }
 
 #[cfg(feature = "minilm")]
