@@ -12,6 +12,8 @@ const ROUTES: [&str; 5] = ["/chat/completions", "/responses", "/messages", "/emb
 #[derive(Clone)]
 pub(crate) struct Address {
     base: String,
+    /// The base was given by one of its routes, so nothing is missing from it.
+    is_exact: bool,
     query: String,
     pub(crate) is_loopback: bool,
 }
@@ -38,6 +40,7 @@ impl Address {
         let path = route.unwrap_or(if path.is_empty() { "/v1" } else { path });
         Ok(Self {
             base: format!("{scheme}://{authority}{path}"),
+            is_exact: route.is_some(),
             query: uri.query().map(|query| format!("?{query}")).unwrap_or_default(),
             is_loopback: is_loopback(authority.host()),
         })
@@ -46,6 +49,13 @@ impl Address {
     /// The URL of a route under the base.
     pub(crate) fn route(&self, route: &str) -> String {
         format!("{}{route}{}", self.base, self.query)
+    }
+
+    /// The URL of a route of an API whose base URLs are usually given without their version.
+    pub(crate) fn versioned_route(&self, route: &str) -> String {
+        let version = self.base.rsplit('/').next().and_then(|last| last.strip_prefix('v'));
+        let is_versioned = version.is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit()));
+        self.route(&format!("{}{route}", if self.is_exact || is_versioned { "" } else { "/v1" }))
     }
 
     /// The URL of a route that is no part of the versioned API.

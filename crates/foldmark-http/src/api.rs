@@ -5,6 +5,7 @@ use foldmark_model::{Request, Stop};
 use foldmark_transcript::Usage;
 use serde_json::{Value, json};
 
+use crate::address::Address;
 use crate::server::Auth;
 
 /// The protocol that a [`Client`](crate::Client) speaks.
@@ -20,11 +21,11 @@ pub enum Api {
 }
 
 impl Api {
-    pub(crate) fn route(self) -> &'static str {
+    pub(crate) fn url(self, address: &Address) -> String {
         match self {
-            Self::Chat => "/chat/completions",
-            Self::Responses => "/responses",
-            Self::Anthropic => "/messages",
+            Self::Chat => address.route("/chat/completions"),
+            Self::Responses => address.route("/responses"),
+            Self::Anthropic => address.versioned_route("/messages"),
         }
     }
 

@@ -59,7 +59,7 @@ impl Summarizer for Client {
         body["model"] = self.model.as_str().into();
         body[&self.max_tokens_field] = request.max_tokens().into();
 
-        let response = server.post(&server.address.route(api.route()), api.auth(), &body)?;
+        let response = server.post(&api.url(&server.address), api.auth(), &body)?;
         let foreign =
             || ModelError::Other(format!("the answer from {} is not a reply of the {api:?} API", server.address));
         let (text, stop) = api.read(&response).ok_or_else(foreign)?;

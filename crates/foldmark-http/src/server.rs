@@ -43,7 +43,8 @@ type Attempt = Result<Value, (ModelError, Retry)>;
 
 impl Server {
     /// A server at a base URL such as `https://api.openai.com/v1`. A URL without a path gets `/v1`, and the URL of one
-    /// route, such as `…/v1/messages`, stands for its base. Nothing is contacted yet.
+    /// route, such as `…/v1/messages`, stands for its base. As in Anthropic's SDKs, its API adds `/v1` to a base that
+    /// does not end in a version. Nothing is contacted yet.
     pub fn new(url: &str) -> Result<Self, SetupError> {
         Ok(Self {
             address: Address::parse(url)?,
@@ -134,6 +135,8 @@ impl Server {
                 ))
             }
             _ => {
+                let inner = parsed.as_ref().ok().and_then(upstream_status);
+                let status = inner.filter(|_| response.status().is_success()).unwrap_or(status);
                 let message = self.fit_to_show(parsed.as_ref().ok().and_then(complaint).unwrap_or(&text));
                 if status == 413 || is_context_overflow(&text) {
                     return Err((ModelError::Overflow(message), Retry::Never));
@@ -183,6 +186,13 @@ impl fmt::Debug for Server {
             .field("retries", &self.retries)
             .finish_non_exhaustive()
     }
+}
+
+/// A gateway that has sent its 200 early gives the model's status in the body.
+fn upstream_status(body: &Value) -> Option<u16> {
+    let code = &body["error"]["code"];
+    let code = code.as_u64().or_else(|| code.as_str()?.parse().ok())?;
+    code.try_into().ok().filter(|status| (400..600).contains(status))
 }
 
 /// The sentence inside an error body.

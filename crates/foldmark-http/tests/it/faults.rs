@@ -23,6 +23,8 @@ fn transient_faults_are_retried() {
         respond(503, "retry-after: Wed, 21 Oct 2015 07:28:00 GMT\r\n", ""),
         respond(529, AT_ONCE, "overloaded"),
         respond(400, "x-should-retry: true\r\nretry-after-ms: 1\r\n", ""),
+        respond(200, AT_ONCE, r#"{"error": {"code": 502, "message": "upstream failed"}}"#),
+        respond(200, AT_ONCE, r#"{"error": {"code": "429"}}"#),
         respond(500, "retry-after: soon\r\n", "oops"),
     ];
     for (number, fault) in faults.into_iter().enumerate() {
@@ -53,6 +55,9 @@ fn lasting_faults_are_not_retried() {
         (429, respond(429, "retry-after: 3600\r\n", "")),
         (500, respond(500, "x-should-retry: false\r\n", "")),
         (307, respond(307, "location: /elsewhere\r\n", "")),
+        (402, ok(&json!({"error": {"code": 402}}))),
+        (401, respond(401, "", r#"{"error": {"code": 500}}"#)),
+        (200, ok(&json!({"error": {"code": 1113}}))),
         (200, ok(&json!({"error": {"message": "upstream failed"}}))),
     ];
     for (expected, fault) in faults {

@@ -122,6 +122,21 @@ fn urls_are_taken_as_people_write_them() {
 }
 
 #[test]
+fn an_anthropic_base_gets_its_version_as_in_the_sdks() {
+    let loopback = Loopback::playing([ok(&json!({"content": [], "stop_reason": "end_turn"}))]);
+    for (given, asked) in [
+        ("/anthropic", "/anthropic/v1/messages"),
+        ("/v1/team/vertex/", "/v1/team/vertex/v1/messages"),
+        ("/anthropic/v1", "/anthropic/v1/messages"),
+        ("/gateway/messages", "/gateway/messages"),
+        ("", "/v1/messages"),
+    ] {
+        ask(Api::Anthropic, Server::new(&format!("{}{given}", loopback.url)).unwrap()).unwrap();
+        assert_eq!(loopback.seen().pop().unwrap().path, asked);
+    }
+}
+
+#[test]
 fn a_bad_url_or_key_is_refused_at_once() {
     for url in [
         "",
