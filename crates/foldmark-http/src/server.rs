@@ -1,12 +1,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{fmt, io, thread};
+use std::{env, fmt, io, thread};
 
 use foldmark_model::ModelError;
 use foldmark_transcript::{is_context_overflow, secrets, text};
 use serde_json::Value;
+use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Proxy, Timeout};
+use ureq::{Agent, Proxy, ProxyProtocol, Timeout};
 
 use crate::SetupError;
 use crate::address::Address;
@@ -79,12 +80,13 @@ impl Server {
         self
     }
 
-    /// Goes through the proxy that `ALL_PROXY`, `HTTPS_PROXY` or `HTTP_PROXY` names, subject to `NO_PROXY`. Without
-    /// this, those variables are ignored. A loopback server is always reached directly.
+    /// Goes through the HTTP proxy that the environment names, subject to `NO_PROXY`: `HTTPS_PROXY` or `HTTP_PROXY` as
+    /// the URL's scheme is, or else `ALL_PROXY`, or else the other. A SOCKS proxy is passed over. Without this, those
+    /// variables are ignored. A loopback server is always reached directly.
     #[must_use]
     pub fn with_proxy_from_env(mut self) -> Self {
         if !self.address.is_loopback {
-            self.agent = agent(Proxy::try_from_env());
+            self.agent = agent(proxy_for(&self.address));
         }
         self
     }
@@ -198,6 +200,19 @@ fn upstream_status(body: &Value) -> Option<u16> {
 /// The sentence inside an error body.
 fn complaint(body: &Value) -> Option<&str> {
     ["/error/message", "/error", "/message", "/detail"].iter().find_map(|place| body.pointer(place)?.as_str())
+}
+
+/// The library's own choice puts `ALL_PROXY` first, even where it cannot speak that proxy's protocol.
+fn proxy_for(address: &Address) -> Option<Proxy> {
+    let uri: Uri = address.to_string().parse().ok()?;
+    if Proxy::try_from_env()?.is_no_proxy(&uri) {
+        return None;
+    }
+    [uri.scheme_str()?, "all", "https", "http"]
+        .into_iter()
+        .flat_map(|scheme| [format!("{}_PROXY", scheme.to_uppercase()), format!("{scheme}_proxy")])
+        .filter_map(|name| Proxy::new(&env::var(name).ok()?).ok())
+        .find(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https))
 }
 
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds where aws-lc takes minutes")]

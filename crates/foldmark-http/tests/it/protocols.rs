@@ -187,3 +187,30 @@ fn loopback_is_reached_directly_whatever_the_proxy_variables_say() {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     assert_eq!((model.seen().len(), proxy.seen().len()), (2, 0));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_proxy_of_the_urls_scheme_comes_first_and_socks_is_passed_over() {
+    if let Ok(url) = env::var("FOLDMARK_TEST_PROXIED_URL") {
+        // The parent judges by who was asked.
+        let _ = ask(Api::Chat, Server::new(&url).unwrap().with_retries(0).with_proxy_from_env());
+        return;
+    }
+    let asked = |scheme: &str, all_scheme: &str, own_variable: &str, no_proxy: &str| {
+        let [model, own, all] = [(); 3].map(|()| Loopback::playing([respond(403, "", "")]));
+        // The resolver takes 127.1 for loopback and the client does not, so the proxies apply.
+        let child = Command::new(env::current_exe().unwrap())
+            .arg("the_proxy_of_the_urls_scheme")
+            .env_clear()
+            .env("FOLDMARK_TEST_PROXIED_URL", model.url.replace("http", scheme).replace("127.0.0.1", "127.1"))
+            .envs([(own_variable, &own.url), ("ALL_PROXY", &all.url.replace("http", all_scheme))])
+            .env("NO_PROXY", no_proxy)
+            .output();
+        assert!(child.unwrap().status.success());
+        [model, own, all].map(|loopback| loopback.seen().len())
+    };
+    assert_eq!(asked("https", "socks5", "HTTPS_PROXY", ""), [0, 1, 0]);
+    assert_eq!(asked("https", "http", "https_proxy", ""), [0, 1, 0]);
+    assert_eq!(asked("http", "http", "HTTPS_PROXY", ""), [0, 0, 1]);
+    assert_eq!(asked("http", "socks5h", "HTTP_PROXY", "localhost,127.1"), [1, 0, 0]);
+}
