@@ -35,6 +35,8 @@ pub struct Endpoint {
     pub timeout_seconds: Option<usize>,
     /// What the server calls the cap on output, such as `max_tokens`.
     pub max_tokens_field: Option<String>,
+    /// `false` leaves out the schema of the reply, for a server that refuses `json_schema`.
+    pub structured_output: Option<bool>,
     /// The most tokens sent in one call to the summarizer. More is split into chunks.
     pub max_input_tokens: Option<usize>,
     /// The most tokens that the model may write as the summarizer.

@@ -64,6 +64,9 @@ pub fn client(config: &Config, name: &str) -> Result<Arc<dyn Summarizer>> {
     if let Some(field) = &endpoint.max_tokens_field {
         client = client.with_max_tokens_field(field);
     }
+    if endpoint.structured_output == Some(false) {
+        client = client.without_schema();
+    }
     if endpoint.input_price.or(endpoint.output_price).is_some() {
         client = client.with_prices(endpoint.input_price.unwrap_or(0.0), endpoint.output_price.unwrap_or(0.0));
     }

@@ -39,7 +39,7 @@ fn a_configured_endpoint_gets_its_settings_and_the_key_from_the_environment() {
     let scratch = Scratch::new();
     let endpoint =
         format!("url = \"http://{}/v1\"\nmodel = \"m\"\napi_key_env = \"TEST_KEY\"", listener.local_addr().unwrap());
-    let limits = "max_tokens_field = \"max_tokens\"\nmax_output_tokens = 777\ninput_price = 2.0\noutput_price = 0.0";
+    let limits = "max_tokens_field = \"max_tokens\"\nmax_output_tokens = 777\ninput_price = 2.0\noutput_price = 0.0\nstructured_output = false";
     scratch.write(
         "foldmark.toml",
         format!("version = 3\n[compression]\nsummarizer = \"a\"\n[endpoints.a]\n{endpoint}\n{limits}"),
@@ -66,5 +66,6 @@ fn a_configured_endpoint_gets_its_settings_and_the_key_from_the_environment() {
     assert!(!ran.stderr.contains("open-sesame") && ran.ok().contains("Established (decision)"));
     let (head, body) = server.join().unwrap();
     assert!(head.iter().any(|line| line.ends_with("Bearer open-sesame")) && body["max_tokens"] == 777);
+    assert_eq!(body.get("response_format"), None);
     assert_eq!(json(std::fs::read(scratch.path("report.json")).unwrap())["session_spend"]["fold"]["cost"], 1.0);
 }

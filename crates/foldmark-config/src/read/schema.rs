@@ -207,6 +207,7 @@ fn endpoint(table: &mut Section<'_, '_>) -> Endpoint {
         api_key_env: table.get("api_key_env", &VARIABLE),
         timeout_seconds: table.get("timeout_seconds", &POSITIVE),
         max_tokens_field: table.get("max_tokens_field", &TEXT),
+        structured_output: table.get("structured_output", &SWITCH),
         max_input_tokens: table.get("max_input_tokens", &POSITIVE),
         max_output_tokens: table.get("max_output_tokens", &POSITIVE),
         input_price: table.get("input_price", &PRICE),
