@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use foldmark_archive::Error;
+use foldmark_postgres::PostgresStore;
 
 use crate::support::{Database, SERVER, commit, restored, variable};
 
@@ -80,4 +81,23 @@ fn sixteen_writers_that_retry_lose_nothing_to_restarts() {
         "{RESTARTS} restarts, {failures:?} failed calls, {} commits acknowledged, all restored",
         acknowledged.len()
     );
+}
+
+#[test]
+#[ignore = "restarts the server"]
+fn a_version_1_certificate_encrypts_but_is_not_trusted() {
+    let _alone = SERVER.write();
+    let (database, program) = (Database::with(None), variable("FOLDMARK_TEST_POSTGRES_RESTART"));
+    let (certificate, authority) = (variable("FOLDMARK_TEST_POSTGRES_V1"), variable("FOLDMARK_TEST_POSTGRES_CA"));
+    let connect = |mode: &str| PostgresStore::connect(&format!("{}&sslmode={mode}", database.url));
+    database.sql(&format!("ALTER SYSTEM SET ssl_cert_file = '{certificate}'"));
+    let outcomes = ["TLSv1.2", "TLSv1.3"].map(|version| {
+        database.sql(&format!("ALTER SYSTEM SET ssl_max_protocol_version = '{version}'"));
+        restart(&program);
+        let stores = [connect("prefer"), connect("require"), connect(&format!("verify-ca&sslrootcert={authority}"))];
+        (stores.each_ref().map(Result::is_ok), database.sql("SELECT version FROM pg_stat_ssl WHERE ssl").join(" "))
+    });
+    database.sql("ALTER SYSTEM RESET ALL");
+    restart(&program);
+    assert_eq!(outcomes, ["TLSv1.2 TLSv1.2", "TLSv1.3 TLSv1.3"].map(|used| ([true, true, false], used.to_owned())));
 }
