@@ -19,6 +19,29 @@ pub(crate) fn look_up(model: &str, own: &BTreeMap<String, Model>) -> Model {
     Model { window, threshold }
 }
 
+/// The newest bundled model whose name differs from `model` only by an earlier version.
+pub(crate) fn predecessor(model: &str) -> Option<&'static str> {
+    let names: Vec<String> = without_providers(model).collect();
+    // The shortest form has no date left to be taken for a version.
+    let forms: Vec<_> = names.iter().filter_map(|name| without_versions(name).last()).map(family_and_version).collect();
+    let earlier = BUNDLED.keys().filter_map(|key| {
+        let (family, version) = family_and_version(key);
+        forms.iter().any(|form| form.0 == family && form.1 >= version).then_some((version, key.as_str()))
+    });
+    earlier.max().map(|(_, key)| key)
+}
+
+/// `qwen3.5-plus` gives `[qwen, plus]` and `[3, 5]`. A size such as `20b` is part of the family.
+fn family_and_version(name: &str) -> (Vec<&str>, Vec<u32>) {
+    let parts =
+        name.split(['-', '.']).map(|part| part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len()));
+    let (words, numbers): (Vec<_>, Vec<_>) = parts.unzip();
+    (
+        words.into_iter().filter(|word| !word.is_empty()).collect(),
+        numbers.iter().filter_map(|number| number.parse().ok()).collect(),
+    )
+}
+
 /// Each figure from the most specific entry that gives it.
 fn find(model: &str, entries: &BTreeMap<String, Model>) -> Model {
     let names: Vec<String> = without_providers(model).collect();

@@ -1,7 +1,9 @@
 //! When a context is due for compaction, and to what size.
 
+use std::collections::BTreeMap;
+
 use crate::settings::DEFAULT_CEILING;
-use crate::{Config, PressureLevel, catalog};
+use crate::{Config, Model, PressureLevel, catalog};
 
 /// The window that the thresholds of pressure levels are written for.
 const REFERENCE_WINDOW: usize = 200_000;
@@ -10,9 +12,12 @@ const CEILING_RATIO: f64 = 4.0;
 
 impl Config {
     /// The limits for `model`, from the bundled catalog and these settings. Case, provider prefixes and date suffixes
-    /// in the name do not matter.
+    /// in the name do not matter. A new version of a bundled model has the figures of its
+    /// [predecessor](Limits::predecessor).
     pub fn limits(&self, model: &str) -> Limits {
         let entry = catalog::look_up(model, &self.models);
+        let predecessor = (entry == Model::default()).then(|| catalog::predecessor(model)).flatten();
+        let entry = predecessor.map_or(entry, |name| catalog::look_up(name, &BTreeMap::new()));
         let window = entry.window;
         let threshold = entry.threshold.or(window.map(|window| window.div_ceil(2)));
         let threshold = threshold.map(|threshold| threshold.min(window.unwrap_or(usize::MAX)));
@@ -25,7 +30,7 @@ impl Config {
         };
         let mut levels: Vec<_> = self.compression.pressure_levels.iter().map(scaled).collect();
         levels.sort_by_key(|level| level.threshold);
-        Limits { window, threshold, ceiling, levels }
+        Limits { window, threshold, ceiling, levels, predecessor }
     }
 }
 
@@ -37,13 +42,19 @@ pub struct Limits {
     ceiling: usize,
     /// Scaled to the window, lowest first.
     levels: Vec<PressureLevel>,
+    predecessor: Option<&'static str>,
 }
 
 impl Limits {
-    /// Whether the catalog or the settings have the model. An unknown one has the configured ceiling, or 200,000
-    /// tokens if that is 0, and deserves a warning.
+    /// Whether the catalog or the settings have the model. An unknown one deserves a warning. It has the figures of its
+    /// [predecessor](Self::predecessor), or else the configured ceiling, or 200,000 tokens if that is 0.
     pub fn is_known(&self) -> bool {
-        self.threshold.is_some()
+        self.threshold.is_some() && self.predecessor.is_none()
+    }
+
+    /// For an unknown model, the newest earlier version of it that the catalog has.
+    pub fn predecessor(&self) -> Option<&str> {
+        self.predecessor
     }
 
     /// The most input that the model takes, if that is known.
@@ -51,7 +62,7 @@ impl Limits {
         self.window
     }
 
-    /// The model's own threshold, or `None` for an unknown model.
+    /// The model's own threshold, or `None` for an unknown model without a predecessor.
     pub fn threshold(&self) -> Option<usize> {
         self.threshold
     }

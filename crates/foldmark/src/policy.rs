@@ -204,7 +204,10 @@ impl Session {
             return Vec::new();
         }
         let verifier = self.settings().verifier.as_ref().and_then(|verifier| verifier.model());
-        let unknown = (!limits.is_known()).then(|| Warning::UnknownModel(model.to_owned()));
+        let unknown = (!limits.is_known()).then(|| match limits.predecessor() {
+            Some(predecessor) => Warning::NewModel { model: model.to_owned(), predecessor: predecessor.to_owned() },
+            None => Warning::UnknownModel(model.to_owned()),
+        });
         let related = verifier
             .filter(|verifier| same_family(verifier, model))
             .map(|name| Warning::VerifierOfSameFamily(name.to_owned()));

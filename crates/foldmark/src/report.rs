@@ -50,6 +50,13 @@ pub enum Warning {
     UnknownModel(String),
     /// This verifier is of the agent's own family, and is likely to share its mistakes.
     VerifierOfSameFamily(String),
+    /// The catalog has only earlier versions of this model.
+    NewModel {
+        /// The name that was given.
+        model: String,
+        /// The model whose limits apply.
+        predecessor: String,
+    },
 }
 
 /// The tokens in each band of the result.
@@ -210,6 +217,9 @@ impl fmt::Display for Warning {
                     f,
                     "the model {model:?} is unknown, so the configured ceiling applies; give its window under [models]"
                 )
+            }
+            Warning::NewModel { model, predecessor } => {
+                write!(f, "the model {model:?} is taken to be like {predecessor}; give its window under [models]")
             }
             Warning::VerifierOfSameFamily(model) => {
                 write!(f, "the verifier {model:?} is of the agent's own family, and may share its mistakes")

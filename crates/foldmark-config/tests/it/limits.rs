@@ -64,12 +64,32 @@ fn provider_prefixes_and_date_suffixes_match() {
         ("gpt-4-1106-preview", Some(128_000)),
         ("models/gemini-2.5-flash-preview-09-2025", Some(1_048_576)),
         ("z-ai/glm-4.6:free", Some(200_000)),
-        ("gpt-4.9", None),
         ("gpt-5-unheard-of", None),
         ("my-gpt-5", None),
     ] {
         assert_eq!(limits("", name).window(), window, "{name}");
     }
+}
+
+#[test]
+fn a_new_version_has_the_figures_of_the_one_before_it_and_is_not_called_known() {
+    for (name, predecessor) in [
+        ("claude-opus-5-6", "claude-opus-5-5"),
+        ("us.anthropic.claude-sonnet-5-6-20261201-v1:0", "claude-sonnet-5-5"),
+        ("claude-sonnet-4-2-20250801", "claude-sonnet-4"),
+        ("openai/GPT-6.3-astra", "gpt-6.2-astra"),
+        ("gpt-5.10-mini", "gpt-5.4-mini"),
+        ("qwen4.5-max", "qwen4-max"),
+    ] {
+        let (new, old) = (limits("", name), limits("", predecessor));
+        assert_eq!((new.predecessor(), new.is_known()), (Some(predecessor), false), "{name}");
+        assert_eq!((new.window(), new.threshold()), (old.window(), old.threshold()));
+    }
+    for name in ["claude-opus-2", "claude-opus", "gpt-oss-9b", "gpt-7-unheard-of", "7", "claude-opus-5-5"] {
+        assert_eq!(limits("", name).predecessor(), None, "{name}");
+    }
+    let own = limits("models.claude-opus-5-6.window = 9000", "claude-opus-5-6");
+    assert_eq!((own.window(), own.is_known()), (Some(9_000), true));
 }
 
 #[test]

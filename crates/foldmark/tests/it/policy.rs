@@ -124,6 +124,8 @@ fn an_unknown_model_gets_the_configured_ceiling_and_one_warning() {
         (Status::Compacted, vec![Warning::UnknownModel("homebrew-9b".to_owned())])
     );
     assert_eq!(session.before_request(&transcript, "homebrew-9b").unwrap().report.warnings, []);
+    let warnings = session.before_request(&transcript, "gpt-6.3-astra").unwrap().report.warnings;
+    assert_eq!(warnings, [Warning::NewModel { model: "gpt-6.3-astra".into(), predecessor: "gpt-6.2-astra".into() }]);
 }
 
 #[test]
