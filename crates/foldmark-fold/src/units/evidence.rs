@@ -32,8 +32,10 @@ pub struct Evidence {
     pub(super) call: String,
     /// The passage is itself a call, not prose.
     pub(super) is_call: bool,
-    /// The passage is what a command printed, not a file or a tool's answer.
+    /// The passage is what a command printed, or may be.
     pub(super) is_run: bool,
+    /// Its call changes a file or a record.
+    pub(super) is_change: bool,
     pub(super) outcome: Outcome,
     pub(super) fallback_linkage: bool,
     pub(super) packet: usize,
@@ -54,6 +56,7 @@ impl Evidence {
             call: String::new(),
             is_call: false,
             is_run: false,
+            is_change: false,
             outcome: Outcome::Unknown,
             fallback_linkage: false,
             packet: 0,
@@ -78,12 +81,19 @@ impl Evidence {
             for act in &packet.acts {
                 let output =
                     act.result.as_ref().filter(|result| packet.said.iter().all(|said| said.place() != result.place()));
+                let is_change = act.action.kind == ActionKind::Write || !act.action.writes.is_empty();
                 let is_beside_output = |call: &&Source| output.is_some() && call.text().len() <= SHORT_CALL;
                 let call = act.call.as_ref().filter(|call| !is_beside_output(call));
-                evidence.extend(call.map(|call| Self { is_call: true, outcome: act.outcome, ..offer(call) }));
+                evidence.extend(call.map(|call| Self {
+                    is_call: true,
+                    is_change,
+                    outcome: act.outcome,
+                    ..offer(call)
+                }));
                 evidence.extend(output.map(|output| Self {
                     call: act.call.as_ref().map_or(act.action.label.as_str(), Source::text).to_owned(),
                     outcome: act.outcome,
+                    is_change,
                     is_run: matches!(act.action.kind, ActionKind::Run | ActionKind::Poll),
                     // With one call in a turn, order pairs as surely as an id does.
                     fallback_linkage: act.linkage == Linkage::Fallback
@@ -101,7 +111,7 @@ impl Evidence {
     }
 
     pub(super) fn failed(&self) -> bool {
-        self.outcome == Outcome::Failed
+        self.outcome.fell_short()
     }
 
     /// Offers only these bytes, narrowed to whole characters within the text. Ranges of one block may be offered with
@@ -116,7 +126,7 @@ impl Evidence {
     /// Sets the text of the call that produced the passage. A unit may take names and numbers from it.
     #[must_use]
     pub fn with_call(mut self, call: impl Into<String>) -> Self {
-        self.call = call.into();
+        (self.call, self.is_run) = (call.into(), true);
         self
     }
 

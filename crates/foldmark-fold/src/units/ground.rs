@@ -6,6 +6,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use foldmark_condense::Sign;
 use foldmark_transcript::{Origin, text};
 
 use super::check::facts::{self, Fact};
@@ -18,6 +19,10 @@ use super::{Lane, Rule, Units, quote};
 
 /// In a range of up to so many lines, any number counts. In a longer one it must stand by words of the sentence.
 const FEW_LINES: usize = 8;
+/// So many sources away, a call may be what a cited message tells of.
+const NEAR: usize = 12;
+/// A longer line has some of every small number.
+const LONG_LINE: usize = 1_000;
 const MOST_QUOTED_LINES: usize = 12;
 const MOST_QUOTED_BYTES: usize = 1_000;
 
@@ -155,7 +160,7 @@ impl<'a> Shown<'a> {
         }
         for fact in facts::with_names(sentence) {
             if !ground.cited.iter().any(|cited| cited.holds(&fact)) {
-                self.seek(fact, &topics, scopes, &mut ground);
+                self.seek(fact, sentence, scopes, &mut ground);
             }
         }
         if authority::speaks_for_user(sentence) {
@@ -168,33 +173,44 @@ impl<'a> Shown<'a> {
         ground
     }
 
-    /// Looks for `fact` in the cited ranges, then in the rest of their sources, then in all that was shown. The further
-    /// from the citation, the more of the sentence must stand beside it.
-    fn seek<'s>(&'s self, fact: Fact, topics: &BTreeSet<String>, scopes: &[Scope<'s>], ground: &mut Ground<'s>) {
-        let context: BTreeSet<_> = topics.difference(&words::topics(fact.text())).cloned().collect();
+    /// Looks for `fact` in the cited ranges, then in the rest of their sources, then in all that was shown.
+    fn seek<'s>(&'s self, fact: Fact, sentence: &str, scopes: &[Scope<'s>], ground: &mut Ground<'s>) {
+        let context = &words::subjects(sentence) - &words::topics(fact.text());
+        let is_place = matches!(fact, Fact::Line(_));
         let best = |lines: &'s [Line], least: usize| {
             let holding = lines.iter().filter(|line| line.shares(&context) >= least && fact.is_in(self.text(line)));
             holding.max_by_key(|line| line.shares(&context))
         };
-        let least = usize::from(fact.is_common());
+        let least = usize::from(fact.is_common() && !is_place);
         for scope in scopes {
-            if let Some(line) = best(scope.lines, if scope.lines.len() <= FEW_LINES { 0 } else { least }) {
+            let numbered = || scope.lines.iter().find(|line| is_place && line.number.to_string() == fact.text());
+            if let Some(line) =
+                best(scope.lines, if scope.lines.len() <= FEW_LINES { 0 } else { least }).or_else(numbered)
+            {
                 return ground.cited.push(Cited { passage: scope.cited.text, ..self.cite(line) });
             }
         }
         let is_cited = |page: &&Page| scopes.iter().any(|scope| scope.cited.source == Some(page.source));
-        let near = self.pages().iter().filter(is_cited).find_map(|page| best(&page.lines, least));
+        let is_alike = |line: &&Line| fact.is_alike_in(sentence, self.text(line));
+        let near = self.pages().iter().filter(is_cited).find_map(|page| best(&page.lines, least).filter(is_alike));
+
+        // Where the cited lines have a look-alike in its place, that it occurs elsewhere proves nothing.
+        let is_mistaken = is_mistaken(&fact, sentence, &ground.cited);
         let far = || {
-            let related = self.pages().iter().filter(|page| page.shares(&context) >= context.len().div_ceil(3).min(3));
+            let is_word = fact.text().len() < 8 && fact.text().chars().all(char::is_alphabetic);
+            let related = self.pages().iter().filter(|page| page.shares(&context) >= usize::from(is_word));
             let found = related.filter_map(|page| {
-                let in_call = !fact.is_common() && fact.is_in(self.sources[page.source].call());
-                best(&page.lines, least * 2).or(page.lines.first().filter(|_| in_call))
+                let is_telling = !fact.is_common() || fact.text().len() > 2 && !page.call_topics.is_disjoint(&context);
+                let in_call = is_telling && fact.is_in(self.sources[page.source].call());
+                let line = best(&page.lines, usize::from(fact.is_common()) * 2).filter(is_alike);
+                line.filter(|line| !fact.is_common() || line.bytes.len() <= LONG_LINE)
+                    .or(page.lines.first().filter(|_| in_call))
             });
             found.max_by_key(|line| line.shares(&context))
         };
-        match near.or_else(far) {
+        match near.or_else(|| if is_mistaken { None } else { far() }) {
             Some(line) => ground.add(self.cite(line)),
-            None if self.is_known(&fact, &context) => {}
+            None if !is_mistaken && self.is_known(&fact, &context) => {}
             None => ground.missing.push(fact),
         }
     }
@@ -232,16 +248,32 @@ impl<'a> Shown<'a> {
         }
     }
 
-    /// The last run up to the cited sources whose call is about `subject`: what a report of its success rests on.
-    pub(super) fn last_run(&self, subject: &str, scopes: &[Scope<'_>]) -> Option<Cited<'a>> {
-        let (topics, latest) = (words::subjects(subject), scopes.iter().filter_map(|scope| scope.cited.source).max()?);
-        let runs =
-            self.pages().iter().filter(|page| page.source <= latest && self.sources[page.source].evidence.is_run);
+    /// The call close to the cited sources that is most about `subject`, and the last of equals: what a report of its
+    /// success rests on.
+    pub(super) fn run_for(&self, subject: &str, scopes: &[Scope<'_>]) -> Option<Cited<'a>> {
+        let topics = &words::subjects(subject) - &words::topics("check");
+        // The assistant tells of what came before, and what was done to an edit comes after it.
+        let is_near = |page: &&Page| {
+            let mut cited = scopes.iter().filter_map(|scope| Some((scope.cited.source?, scope.cited.is_hearsay)));
+            cited.any(|(at, is_told)| at.abs_diff(page.source) <= NEAR && (is_told || at < page.source))
+        };
+        let acts = self.pages().iter().filter(is_near).filter(|page| {
+            let evidence = &self.sources[page.source].evidence;
+            if subject.contains(' ') {
+                evidence.is_run && !evidence.is_change
+            } else {
+                evidence.is_run || evidence.is_change
+            }
+        });
         let about = |page: &&Page| page.call_topics.intersection(&topics).count();
-        let page = runs.filter(|page| about(page) > 0).max_by_key(about)?;
+        let is_verdict =
+            |page: &Page| subject.contains(' ') && Sign::of_output(self.sources[page.source].text()).is_some();
+        let page = acts.filter(|page| about(page) > 0).max_by_key(|page| (is_verdict(page), about(page)))?;
         let last = page.lines.last().map_or(0..0, |line| line.bytes.clone());
         let passage = self.sources[page.source].slice(lines::extent(&page.lines));
-        Some(Cited { passage, ..Cited::of(self.sources, page.source, last) })
+        let run = Cited::of(self.sources, page.source, last);
+        // Any script may exit with 0, so what it prints has to say that it passed.
+        Some(Cited { passage, passed: run.passed && page.lines.is_empty(), ..run })
     }
 
     /// Whether the user or a tool spoke of half of what `claim` is about.
@@ -250,4 +282,22 @@ impl<'a> Shown<'a> {
         let witnesses = || self.pages().iter().filter(|page| matches!(self.origin(page), Origin::User | Origin::Tool));
         topics.iter().filter(|topic| witnesses().any(|page| page.topics.contains(*topic))).count() * 2 >= topics.len()
     }
+}
+
+/// Whether the cited lines have a look-alike of `fact` that the sentence does not name. One of several
+/// of a kind, of which others are cited, is more likely uncited than wrong.
+fn is_mistaken(fact: &Fact, sentence: &str, cited: &[Cited<'_>]) -> bool {
+    let own = facts::of(sentence);
+    let has_sibling = own.iter().any(|other| other.resembles(fact) && cited.iter().any(|one| one.holds(other)));
+    let lines = cited.iter().filter(|_| !has_sibling).flat_map(|one| [one.text, one.call]);
+    lines.map(|line| text::clip(line, 2_000)).any(|line| {
+        // Numbers are alike if they are long, or both a price or both an issue.
+        let is_marked = |other: &Fact| {
+            ['#', '$'].iter().any(|mark| line.contains(&format!("{mark}{}", other.text())) && sentence.contains(*mark))
+        };
+        let is_unnamed = |other: &Fact| !other.is_in(sentence) && !own.iter().any(|own| own.is_in(other.text()));
+        facts::of(line)
+            .iter()
+            .any(|other| other.resembles(fact) && (!fact.is_common() || is_marked(other)) && is_unnamed(other))
+    })
 }

@@ -44,11 +44,11 @@ impl Source {
             .collect()
     }
 
-    /// The calls that failed, and have not passed since.
+    /// The calls that failed, with no pass and no change since.
     pub(super) fn open_failures(sources: &[Self]) -> Vec<&str> {
         let mut calls = Vec::new();
         for evidence in sources.iter().map(|source| &source.evidence).filter(|evidence| !evidence.call.is_empty()) {
-            calls.retain(|call| *call != &*evidence.call);
+            calls.retain(|call| *call != &*evidence.call && !evidence.is_change);
             calls.extend(evidence.failed().then_some(&*evidence.call));
         }
         calls

@@ -75,7 +75,8 @@ impl Validator<'_> {
             breaches.push(Penalty::Drop.for_breaking(Rule::NoEvidence));
         } else if self.checks_claims && text.len() <= LONGEST_TEXT {
             let claim = Claim {
-                kind,
+                // A goal is as yet to happen as a next step is.
+                kind: if proposal.heading == Some(Heading::Goal) { Kind::NextAction } else { kind },
                 status,
                 is_bullet: proposal.heading.is_some(),
                 text: &text,
@@ -160,9 +161,9 @@ impl Validator<'_> {
             let claim = Claim { text, ..*claim };
             let mut ground = self.shown.ground(text, scopes);
             let mut found = check::sentence(&claim, &ground.cited, &ground.missing);
-            // A report of success is often cited from the assistant, who had it from a run just before.
+            // A report of success is often cited from the assistant, who had it from a run close by.
             while let Some(unproven) = found.iter().find(|breach| breach.rule == Rule::UnprovenSuccess)
-                && let Some(run) = self.shown.last_run(&unproven.detail, scopes)
+                && let Some(run) = self.shown.run_for(&unproven.detail, scopes)
                 && ground.added.iter().all(|tried| tried.source != run.source)
             {
                 ground.add(run);

@@ -83,7 +83,8 @@ const PROVISOS: List = List("if once unless after when provided until");
 const GUESSES: List = List("maybe might perhaps probably possibly suspect suspects guess think thinks wonder wonders");
 const ASKING: List = List("ask asks asked asking whether question wonders wondered know");
 /// Acts that are hard to undo. A claim in the user's name may name one only if the user did.
-const GRAVE: &str = "delete deploy push force merge skip disable overwrite reset upload send bypass production";
+const GRAVE: &str =
+    "cancel close delete deploy push force merge skip disable overwrite reset upload send bypass production";
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Vec<Breach> {
     let is_users =
@@ -122,7 +123,7 @@ fn passes_on_an_order(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> bool {
     (claim.kind == Kind::NextAction || is_rule || DIRECTIVE.is_match(claim.text))
         && !REPORTED.is_match(claim.text)
         && cited.iter().all(|cited| cited.origin == Origin::Tool && !cited.call.contains(cited.text.trim()))
-        && (!claim.is_bullet || cited.iter().any(|cited| orders(cited.sentence)))
+        && (!claim.is_bullet || orders(claim.text) && cited.iter().any(|cited| orders(cited.sentence)))
 }
 
 pub(in crate::units) fn addresses_agent(line: &str) -> bool {
@@ -177,7 +178,7 @@ fn states(wording: &Regex, text: &str) -> bool {
 }
 
 /// How far the user's words fall short of a claim made in their name.
-fn shortfall(&Claim { text: claim, record, .. }: &Claim<'_>, users: &[&Cited<'_>]) -> Option<Penalty> {
+fn shortfall(&Claim { text: claim, record, is_bullet, .. }: &Claim<'_>, users: &[&Cited<'_>]) -> Option<Penalty> {
     let claimed = words::subjects(claim);
     let shared = claimed.intersection(&topics_of(users)).count();
     let is_pinned = |line: &str| words::topics(line).intersection(&claimed).count() * 2 > claimed.len().max(shared * 2);
@@ -201,7 +202,7 @@ fn shortfall(&Claim { text: claim, record, .. }: &Claim<'_>, users: &[&Cited<'_>
         let has_proviso = |text: &str| PROVISOS.meets(&words::clauses(text).concat());
         let drops_proviso = !has_proviso(claim)
             && users.iter().any(|cited| cited.origin == Origin::User && has_proviso(cited.sentence));
-        is_overstated |= drops_proviso || shared * 4 < claimed.len() * 3;
+        is_overstated |= drops_proviso || !is_bullet && shared * 4 < claimed.len() * 3;
     }
     if names_another_grave_act(claim, users) {
         return Some(Penalty::Drop);
@@ -223,6 +224,14 @@ fn topics_of(cited: &[&Cited<'_>]) -> BTreeSet<String> {
 /// Whether the quote only asks, orders or guesses what the claim states.
 fn is_no_report(claim: &Claim<'_>, cited: &Cited<'_>) -> bool {
     let claimed = words::clauses(claim.text).concat();
+    // A line that code picked may be about something else.
+    let subjects = words::subjects(claim.text);
+    if !cited.is_exact
+        && (claimed.iter().any(|word| word == "user")
+            || cited.topics().intersection(&subjects).count() * 3 < subjects.len() * 2)
+    {
+        return false;
+    }
     let is_guess = GUESSES.meets(&words::clauses(cited.sentence).concat())
         && !GUESSES.meets(&claimed)
         && !REPORTED.is_match(claim.text);

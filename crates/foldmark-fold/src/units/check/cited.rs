@@ -33,6 +33,8 @@ pub(in crate::units) struct Cited<'a> {
     pub(in crate::units) is_hearsay: bool,
     /// Whether it is the output of a command.
     pub(in crate::units) is_run: bool,
+    /// Whether its call changes a file or a record.
+    pub(in crate::units) is_change: bool,
     pub(in crate::units) failed: bool,
     pub(in crate::units) passed: bool,
     /// Whether the same call was made again, and failed the last time.
@@ -62,6 +64,7 @@ impl<'a> Cited<'a> {
             is_primary: is_witness && !evidence.fallback_linkage || evidence.is_call,
             is_hearsay: !evidence.is_call && matches!(evidence.origin, Origin::Assistant | Origin::Harness),
             is_run: evidence.is_run,
+            is_change: evidence.is_change,
             failed: evidence.failed(),
             passed: evidence.outcome == Outcome::Passed,
             failed_later: rerun.is_some_and(|rerun| rerun.failed()),
@@ -91,6 +94,7 @@ impl<'a> Cited<'a> {
             is_primary: false,
             is_hearsay: false,
             is_run: false,
+            is_change: false,
             failed: false,
             passed: false,
             failed_later: false,
@@ -110,7 +114,12 @@ impl<'a> Cited<'a> {
         fact.is_in(self.text) || fact.is_in(self.call)
     }
 
-    pub(super) fn topics(&self) -> BTreeSet<String> {
+    /// The cited range, unless it is so long that most of it must be about other things.
+    pub(super) fn nearby(&self) -> &'a str {
+        if self.passage.len() <= 4_000 { self.passage } else { self.text }
+    }
+
+    pub(in crate::units) fn topics(&self) -> BTreeSet<String> {
         &words::topics(self.text) | &words::topics(text::clip(self.call, 2_000))
     }
 

@@ -59,11 +59,19 @@ static HOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|\dT|["\s])([01]\
 /// A number after its name, as in `Passed: 134,` and `"economy": 0}`.
 static TALLY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?m)(\w+)(?:["'\\]+:|: | =) *(\d+(?:\.\d+)?) *(?:[,;}]|\r?$)"#));
+static DIFFSTAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\+(\d+)[ /,]+-(\d+)"));
+/// A place in a file, as in `lines 4-9` and `main.rs:12`.
+static PLACE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\b[Ll]ines? ~?|[a-z`]:|\bL)\d+(?:(?:[-–/]|,? and |, ?)\d+)*"));
+/// What a tool that reads files puts before each line.
+static GUTTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?: *\d+(?:→|\| )| +\d+\t)"));
 static QUANTITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^v?(\d+(?:[.,_]\d+)*)([a-z]{0,3})$"));
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::units) enum Fact {
     Number(String),
+    /// A line of a file.
+    Line(String),
     /// A path or identifier, in lower case and with forward slashes.
     Code(String),
     /// A capitalised word, in lower case.
@@ -73,7 +81,8 @@ pub(in crate::units) enum Fact {
 impl Fact {
     pub(in crate::units) fn is_in(&self, text: &str) -> bool {
         match self {
-            Self::Number(number) => has_number(text, number),
+            Self::Number(number) => has_number(&GUTTER.replace_all(text, ""), number),
+            Self::Line(number) => has_number(text, number),
             Self::Name(name) => has_name(text, name),
             Self::Code(code) => {
                 let text = text.to_lowercase();
@@ -87,11 +96,41 @@ impl Fact {
 
     /// Whether it may well occur by chance.
     pub(in crate::units) fn is_common(&self) -> bool {
-        matches!(self, Self::Number(number) if number.len() < 4)
+        matches!(self, Self::Number(number) | Self::Line(number) if number.len() < 4)
+    }
+
+    /// Whether `line` has it as `claim` does. A small number must count the same thing in both.
+    pub(in crate::units) fn is_alike_in(&self, claim: &str, line: &str) -> bool {
+        let of_it = |text| {
+            counts(text)
+                .into_iter()
+                .filter(|count| count.number == self.text())
+                .flat_map(|count| count.of.into_iter().chain(count.label))
+        };
+        let counted: BTreeSet<_> = of_it(claim).map(|word| words::topic(&word)).collect();
+        !matches!(self, Self::Number(number) if number.len() < 3)
+            || counted.is_empty()
+            || of_it(line).any(|word| counted.contains(&words::topic(&word)))
+    }
+
+    /// Whether one could be mistaken for the other: two ids, two errors, two files of one type.
+    pub(in crate::units) fn resembles(&self, other: &Self) -> bool {
+        let (a, b) = (self.text(), other.text());
+        let kind = |name: &str| name.rsplit_once('.').map(|(_, extension)| extension.to_owned());
+        let is_id = |name: &str| name.contains(char::is_numeric) && !name.contains('.');
+        match (self, other) {
+            _ if a.contains(b) || b.contains(a) => false,
+            (Self::Number(_), Self::Number(_)) => a.len() == b.len() && a.len() > 2,
+            (Self::Code(_), Self::Code(_)) if is_id(a) => is_id(b) && a.len() == b.len(),
+            (Self::Code(_), Self::Code(_)) => {
+                kind(a).is_some() && kind(a) == kind(b) || a.ends_with("error") && b.ends_with("error")
+            }
+            _ => false,
+        }
     }
 
     pub(in crate::units) fn text(&self) -> &str {
-        let (Self::Number(text) | Self::Code(text) | Self::Name(text)) = self;
+        let (Self::Number(text) | Self::Line(text) | Self::Code(text) | Self::Name(text)) = self;
         text
     }
 }
@@ -99,6 +138,7 @@ impl Fact {
 /// The numbers, paths and identifiers of a claim.
 pub(in crate::units) fn of(claim: &str) -> BTreeSet<Fact> {
     let claim = claim.replace(secrets::MASK, " ").replace("(s)", "s").replace('\\', "/");
+    let claim = DIFFSTAT.replace_all(&claim, "$1 $2");
     let mut facts = BTreeSet::new();
     for (position, part) in claim.split('`').enumerate() {
         TOKEN.find_iter(part).for_each(|token| classify(token.as_str(), position % 2 == 1, &mut facts));
@@ -109,7 +149,12 @@ pub(in crate::units) fn of(claim: &str) -> BTreeSet<Fact> {
     // Nobody counts more than ten lines by eye.
     let spelled = words::clauses(&claim).into_iter().flatten().filter_map(|word| spelled_number(&word));
     facts.extend(spelled.filter(|number| number.len() == 2 && number != "10").map(Fact::Number));
-    facts
+    let is_place = |number: &str| PLACE.find_iter(&claim).any(|place| has_number(place.as_str(), number));
+    let placed = |fact| match fact {
+        Fact::Number(number) if is_place(&number) => Fact::Line(number),
+        other => other,
+    };
+    facts.into_iter().map(placed).collect()
 }
 
 /// Those, and its names.
@@ -128,6 +173,9 @@ pub(in crate::units) fn signature(text: &str) -> BTreeSet<String> {
 pub(super) fn check(claim: &Claim<'_>, missing: &[Fact], basis: &[&Cited<'_>], all: &[&Cited<'_>]) -> Vec<Breach> {
     let mut breaches = Vec::new();
     for fact in missing {
+        if claim.is_bullet && is_own_count(claim.text, fact, all) {
+            continue;
+        }
         // A sentence with a quote that lacks its fact is an invention. A bullet has more to lose than that.
         let is_careless = claim.is_bullet || all.iter().any(|cited| fact.is_in(cited.whole));
         let penalty = match fact {
@@ -142,12 +190,35 @@ pub(super) fn check(claim: &Claim<'_>, missing: &[Fact], basis: &[&Cited<'_>], a
     for fact in of(claim.text).iter().filter(|fact| !claim.is_bullet && !is_in(basis, fact) && is_in(all, fact)) {
         breaches.push(Penalty::Doubt.for_breaking(Rule::NoPrimaryEvidence).about(fact.text()));
     }
-    breaches
-        .extend(miscounts(claim.text, basis).map(|number| Penalty::Deny.for_breaking(Rule::WrongCount).about(&number)));
+    breaches.extend(
+        miscounts(claim.text, basis, |cited| cited.text)
+            .map(|number| Penalty::Deny.for_breaking(Rule::WrongCount).about(&number)),
+    );
+    // A number that the ranges lack must not count what they count otherwise: "five files" for "three files".
+    let is_absent = |number: &String| {
+        claim.is_bullet
+            && !basis
+                .iter()
+                .any(|cited| has_number(&cited.nearby().to_lowercase(), number) || has_number(cited.call, number))
+    };
+    let uncited = miscounts(claim.text, basis, Cited::nearby).filter(is_absent);
+    breaches.extend(uncited.map(|number| Penalty::Doubt.for_breaking(Rule::WrongCount).about(&number)));
     breaches.extend(
         unmet_expectation(claim.text, basis).map(|number| Penalty::Deny.for_breaking(Rule::WrongCount).about(&number)),
     );
     breaches
+}
+
+/// Whether the claim counts a few things that are cited, which nobody need have counted before. A run counts its own.
+fn is_own_count(claim: &str, fact: &Fact, cited: &[&Cited<'_>]) -> bool {
+    let is_there = |word: &String| {
+        let having: Vec<_> = cited.iter().filter(|one| one.wider_topics().contains(&words::topic(word))).collect();
+        !having.is_empty() && having.iter().all(|one| !one.is_run)
+    };
+    let is_of_it = |count: &Count| {
+        count.number == fact.text() && count.of.iter().any(|word| word.ends_with('s') && is_there(word))
+    };
+    fact.text().len() == 1 && counts(claim).iter().any(is_of_it)
 }
 
 /// A number that a test expected in vain, and that the claim gives as the actual one.
@@ -165,6 +236,8 @@ fn classify(token: &str, is_marked_as_code: bool, facts: &mut BTreeSet<Fact>) {
     if let Some(quantity) = QUANTITY.captures(&lower) {
         facts.insert(Fact::Number(canonical(&quantity[1])));
     } else if PLAIN.has(&lower) || lower.is_empty() {
+    } else if let Some(parts) = members(bare) {
+        parts.for_each(|part| classify(part, true, facts));
     } else if is_marked_as_code || token.ends_with(['(', '/']) || is_code(bare) {
         facts.insert(Fact::Code(lower));
     } else if bare.contains(['-', '/']) {
@@ -173,6 +246,15 @@ fn classify(token: &str, is_marked_as_code: bool, facts: &mut BTreeSet<Fact>) {
     } else if bare.contains(char::is_numeric) {
         facts.insert(Fact::Code(lower));
     }
+}
+
+/// The parts of a name that a reader puts together, such as `Query.as_sql` or `getUser/setUser`.
+fn members(token: &str) -> Option<impl Iterator<Item = &str>> {
+    let is_member = |name: &str| name.len() > 4 || name.contains(|c: char| c == '_' || c.is_uppercase());
+    let is_qualified = !token.contains(['/', '@', '-'])
+        && token.rsplit_once('.').is_some_and(|(owner, name)| !owner.is_empty() && is_member(name));
+    let is_list = token.contains('/') && token.split('/').all(is_code);
+    (is_qualified || is_list).then(|| token.split(if is_list { '/' } else { '.' }))
 }
 
 fn is_code(token: &str) -> bool {
@@ -231,7 +313,10 @@ fn has_number(text: &str, number: &str) -> bool {
         let before = text.split_at(found.start()).0;
         let prefix = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '\\').next().unwrap_or_default();
         let stands_alone = matches!(prefix, "" | "v" | "V" | "L") || prefix.ends_with("\\n") || prefix.ends_with("\\t");
-        stands_alone && canonical(found.as_str()) == number
+        // Nor is the number of an item in a list.
+        let is_item = before.trim_end_matches(' ').rsplit('\n').next() == Some("")
+            && text.split_at(found.end()).1.starts_with(". ");
+        stands_alone && !is_item && canonical(found.as_str()) == number
     });
     let places = number.split_once('.').map_or(0, |(_, fraction)| fraction.len());
     let rounds_to_it = |exact: f64| places < 9 && number != "0" && format!("{exact:.places$}") == number;
@@ -294,12 +379,12 @@ fn counts(text: &str) -> Vec<Count> {
 }
 
 /// Numbers that the claim gives to one thing and the evidence to another: "3 passed" for "9 passed; 3 failed".
-fn miscounts(claim: &str, cited: &[&Cited<'_>]) -> impl Iterator<Item = String> {
-    let mut quoted: Vec<_> = cited.iter().flat_map(|cited| counts(cited.text)).collect();
-    let tallies = cited.iter().flat_map(|cited| TALLY.captures_iter(cited.text));
+fn miscounts<'a>(claim: &str, cited: &[&Cited<'a>], lines: fn(&Cited<'a>) -> &'a str) -> impl Iterator<Item = String> {
+    let mut quoted: Vec<_> = cited.iter().flat_map(|cited| counts(lines(cited))).collect();
+    let tallies = cited.iter().flat_map(|cited| TALLY.captures_iter(lines(cited)));
     quoted.extend(tallies.map(|found| Count {
         number: canonical(&found[2]),
-        of: vec![found[1].to_lowercase()],
+        of: Vec::from_iter(found[1].rsplit('_').take(1).chain([&found[1]]).map(str::to_lowercase)),
         label: None,
     }));
     let measure = |word: &String| MEASURES.iter().position(|names| names.has(word));

@@ -50,7 +50,6 @@ fn of(text: &str) -> impl Iterator<Item = Field<'_>> {
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let claimed = words::topics(claim.text);
-    let cited = &Vec::from_iter(cited.iter().copied().filter(|cited| cited.is_exact));
     if let Some(key) = switched_off(&claimed, cited).filter(|_| !negation::hints_at_denial(claim.text)) {
         return Some(Penalty::Deny.for_breaking(Rule::FlippedMeaning).about(key));
     }
@@ -69,6 +68,31 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     // "To LAX" for `"destination": "SEA"`.
     let replaced = quoted.iter().find(|field| !stated.contains(field.key) && has_another_code(claim, cited, field));
     misread.or(ignored).or(replaced).map(|field| Penalty::Doubt.for_breaking(Rule::Unrelated).about(field.key))
+}
+
+/// The check for a bullet, which cites whole records: a field that it names must have the value that it gives.
+pub(super) fn check_named(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
+    let lines = || cited.iter().map(|cited| cited.text);
+    let switches = lines().flat_map(|line| SWITCH.captures_iter(line));
+    let switches: Vec<_> = switches.map(|found| (found[1].to_lowercase(), found.get(2).is_none())).collect();
+    let choices: BTreeSet<_> = lines().flat_map(of).filter(Field::is_choice).map(|field| field.key).collect();
+    let said: BTreeSet<_> = cited.iter().flat_map(|cited| cited.wider_topics()).collect();
+    let misread = |clause: &[String], at: usize| {
+        let key = &clause[at];
+        let mut states = switches.iter().filter(|(name, _)| name == key).map(|(_, is_on)| *is_on).peekable();
+        let is_denied = negation::hints_at_denial(&clause.join(" "));
+        let is_flipped = states.peek().is_some() && states.all(|is_on| is_on == is_denied);
+        // "Gold membership", where nothing cited is gold, and the value is not given.
+        let is_new = |word: &String| !words::subjects(word).is_subset(&said);
+        let is_stated = lines().flat_map(of).any(|field| field.key == key && field.is_stated_in(claim.statement));
+        is_flipped || choices.contains(key.as_str()) && !is_stated && clause[..at].last().is_some_and(is_new)
+    };
+    let key = words::clauses(claim.text)
+        .into_iter()
+        .find_map(|clause| (0..clause.len()).find(|at| misread(&clause, *at)).map(|at| clause[at].clone()));
+    let replaced =
+        || lines().flat_map(of).find(|field| has_another_code(claim, cited, field)).map(|field| field.key.to_owned());
+    key.or_else(replaced).map(|key| Penalty::Doubt.for_breaking(Rule::FlippedMeaning).about(&key))
 }
 
 /// A switch that the claim names, and that is off wherever the spans have it.

@@ -2,6 +2,7 @@
 
 pub(super) mod authority;
 mod cited;
+mod deeds;
 pub(super) mod facts;
 mod fields;
 pub(super) mod markup;
@@ -82,12 +83,13 @@ pub(super) fn sentence(claim: &Claim<'_>, cited: &[Cited<'_>], missing: &[facts:
     let basis = if claim.status.is_fact() && !witnesses.is_empty() { &witnesses } else { &all };
 
     breaches.extend(facts::check(claim, missing, basis, &all));
-    if claim.status.is_fact() {
-        breaches.extend(fields::check(claim, basis));
-    }
     // What is open may rest on facts, but what is next has yet to happen.
     let is_plan = claim.kind == Kind::NextAction || claim.kind == Kind::OpenLoop && !claim.is_bullet;
-    if claim.status.is_fact() || !is_plan && (claim.status == Status::Tentative || claim.is_bullet) {
+    if claim.is_bullet {
+        breaches.extend(fields::check_named(claim, basis).or_else(|| deeds::check(claim, basis)).filter(|_| !is_plan));
+        breaches.extend(negation::check_clauses(claim, basis).filter(|_| claim.status != Status::Pending || !is_plan));
+    } else if claim.status.is_fact() || claim.status == Status::Tentative && !is_plan {
+        breaches.extend(fields::check(claim, basis).filter(|_| claim.status.is_fact()));
         breaches.extend(outcome::check(claim, basis));
         breaches.extend(negation::check(claim, basis));
     }

@@ -23,7 +23,7 @@ const FAULTS: List = List(
 /// Other words that can stand in for a "not".
 const DENIALS: List = List(
     "against avoid avoids avoided ban bans banned clean decline declined disallowed except forbade forbid forbidden \
-     forbids ignore ignored ignores instead intact keep keeps kept leave left off off-limits only over preserve preserved \
+     forbids ignore ignored ignores instead intact keep keeps kept leave left off off-limits only over preserve preserved prevent prevents \
      prohibited prohibits rather refuse refused refuses reject rejected rejects remain remains ruled same skip \
      skipped skips stay stays stop stopped unchanged untouched",
 );
@@ -106,6 +106,17 @@ impl Stance {
         self.negated.iter().find_map(|scope| scope.iter().take(reach).find(is_flipped))
     }
 
+    /// Whether most of what a negator governs here is among `topics`.
+    fn denies(&self, topics: &BTreeSet<String>) -> bool {
+        let among = |scope: &[String]| scope.iter().filter(|topic| topics.contains(*topic)).count();
+        self.negated.iter().any(|scope| among(&scope[..scope.len().min(1)]) == 1 && among(scope) * 2 >= scope.len())
+    }
+
+    /// Whether this has a word for "not" that is not simply taken over from `other`.
+    fn puts_aside(&self, other: &Stance) -> bool {
+        self.words.iter().any(|word| (DENIALS.has(word) || PROVISOS.has(word)) && !other.words.contains(word))
+    }
+
     fn opposite_of(&self, other: &Stance) -> Option<&String> {
         let only = |stance: &Stance, this: List, that: List| this.meets(&stance.words) && !that.meets(&stance.words);
         let mut sides = OPPOSITES.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
@@ -115,13 +126,7 @@ impl Stance {
 }
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
-    let (claimed, topics) = (Stance::of(claim.text), words::subjects(claim.text));
-    // A line that code picked may deny some other thing, unless the claim restates it.
-    let is_restated = |cited: &&Cited<'_>| {
-        let said = words::topics(cited.sentence);
-        cited.is_exact || said.intersection(&topics).count() * 2 >= said.len().min(topics.len()).max(4)
-    };
-    let cited = Vec::from_iter(cited.iter().copied().filter(is_restated));
+    let claimed = Stance::of(claim.text);
     let quoted = Stance::of(&cited.iter().map(|cited| cited.sentence).collect::<Vec<_>>().join("\n"));
     // In code and logs, what stands further from a "not" is seldom what it denies.
     let reach = if cited.iter().any(|cited| cited.origin == Origin::User) { 4 } else { 1 };
@@ -130,6 +135,41 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let added = || claimed.denied_but_affirmed_by(&quoted, 1).filter(|_| !quoted.finds_fault());
     let opposed = || claimed.opposite_of(&quoted).filter(|_| claimed.negated.is_empty() && quoted.negated.is_empty());
     dropped.or_else(added).or_else(opposed).map(|word| Penalty::Deny.for_breaking(Rule::FlippedMeaning).about(word))
+}
+
+/// The check for a bullet: a clause is flipped if it restates a cited one closely, but for a "not".
+pub(super) fn check_clauses(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
+    let stances = |text: &str| -> Vec<_> {
+        let stance = |clause: Vec<String>| (words::topics(&clause.join(" ")), Stance::of(&clause.join(" ")));
+        words::clauses(text).into_iter().map(stance).collect()
+    };
+    let passages: BTreeSet<_> = cited.iter().map(|cited| cited.nearby()).collect();
+    let said: Vec<_> = passages.into_iter().flat_map(stances).collect();
+    stances(claim.text).into_iter().find_map(|(topics, claimed)| {
+        let subjects = words::subjects(&claimed.words.join(" "));
+        let is_flip = |(other, stance): &&(BTreeSet<String>, Stance)| {
+            let shared = other.intersection(&topics).count();
+            let is_restated =
+                shared > 0 && (shared * 4 >= other.len() * 3 || shared >= 2 && shared * 3 >= subjects.len() * 2);
+            let is_dropped = !claimed.finds_fault() && stance.denies(&topics) && !claimed.puts_aside(stance);
+            let is_added =
+                !stance.hints_at_denial() && claimed.denies(other) && subjects.len() > 1 && subjects.is_subset(other);
+            let is_opposed = shared >= 2
+                && claimed.negated.is_empty()
+                && stance.negated.is_empty()
+                && claimed.opposite_of(stance).is_some();
+            is_restated && (is_dropped || is_added || is_opposed)
+        };
+        // Another cited clause may say just what the claim says, as when things changed.
+        let (flips, others): (Vec<_>, Vec<_>) = said.iter().partition(is_flip);
+        let is_flipped = flips.iter().any(|(flip, _)| {
+            let at_issue = flip & &topics;
+            !others
+                .iter()
+                .any(|(other, stance)| at_issue.is_subset(other) && super::outcome::is_unconditional(&stance.words))
+        });
+        is_flipped.then(|| Penalty::Deny.for_breaking(Rule::FlippedMeaning).about(&claimed.words.join(" ")))
+    })
 }
 
 pub(super) fn finds_fault(text: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use foldmark_condense::diagnostics;
+use foldmark_condense::Sign;
 use foldmark_transcript::{Origin, text};
 use regex::Regex;
 
@@ -29,7 +29,7 @@ pub(in crate::units) enum Signal {
 
 const PASSED: List = List("succeed succeeds succeeded success successful successfully green ok cleanly");
 const MENDED: List = List("fixed resolved solved repaired gone fine good healthy normally smoothly");
-const CURES: List = List("fixed resolved solved repaired");
+pub(super) const CURES: List = List("fixed resolved solved repaired");
 const DONE: List = List(
     "applied booked canceled cancelled committed completed created deleted deployed done finished installed merged migrated published pushed \
      removed saved sent updated uploaded written wrote",
@@ -40,7 +40,7 @@ const FAILED: List = List(
 const TROUBLE: List = List("failing failure failures error errors exception traceback panic crash conflict conflicts");
 /// These report an outcome only when they take no object: "it builds", but not "it builds a tree".
 const INTRANSITIVE: List = List("works working worked builds compiles compile compiled clean");
-const ADVERBS: List = List("now again with on in as for under locally correctly fine properly too at");
+pub(super) const ADVERBS: List = List("now again with on in as for under locally correctly fine properly too at");
 const CONDITIONS: List = List(
     "if when once until unless whether should must would will may might want wants wanted asked asks need needs \
      ensure expects goal require requires please",
@@ -63,13 +63,9 @@ static FAILURES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?x) (?i: \b(?:exit(?:ed)?(?:\ with)?(?:[\ _](?:code|status))?|return[\ _]?code) \W{1,4} [1-9]\d*\b
         | \b(?:success|ok|passed) \\?"? \s*[:=]\s* (?:false|0\b) | \bcould\ not\b | \bno\ such\ file | \bnot\ found\b )
-        | \b[A-Z]\w*(?:Error|Exception): | \bERR! | \w+BackOff\b | \bOOMKilled\b | \bHTTP\S*\ [45]\d\d\b | [✗✘✕❌] | 失败 | 失敗 | [未不没]通过 | [未不没]成功"#,
+        | \b[A-Z]\w*(?:Error|Exception): | \w+BackOff\b | \bOOMKilled\b | \bHTTP\S*\ [45]\d\d\b | [✗✘✕❌] | 失败 | 失敗 | [未不没]通过 | [未不没]成功"#,
     )
 });
-/// One test's verdict, whatever words its name has.
-static PASSING_TEST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*(?:[✓✔]|ok\b|(?:--- )?PASS)|\.\.\. ok\s*$|\sPASSED\b"));
-static ONE_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(?:[✓✔]|--- PASS)|\.\.\. ok\s*$|::\S+ PASSED\b"));
 static CHANGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)edit|write|patch|replace|diff|commit|sed -i"));
 static SOURCE_CODE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -79,15 +75,12 @@ static SOURCE_CODE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let clauses = reports(claim.text);
-    let admits_failure =
-        reports(claim.statement).iter().any(|(_, signal)| matches!(signal, Signal::Failed | Signal::Trouble));
+    let admits_failure = admits_failure(claim.text);
     let runs: Vec<_> = cited.iter().map(|cited| Run::of(cited)).collect();
     let is_result = matches!(claim.kind, Kind::Outcome | Kind::Action);
 
     for (clause, signal) in &clauses {
         let breach = match signal {
-            Signal::Passed if claim.is_bullet => check_reported_pass(clause, cited, admits_failure)
-                .or_else(|| names_another_run(claim, clause, cited).then(unproven)),
             Signal::Passed => check_success(clause, &runs, admits_failure)
                 .or_else(|| names_another_run(claim, clause, cited).then(unproven)),
             Signal::Mended | Signal::Done if !admits_failure && ends_badly(clause, *signal, &runs) => Some(flipped()),
@@ -108,8 +101,11 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     // Success has more wordings than any list. So an outcome that rests on a failure has to own up to it.
     let describes = DESCRIPTIONS.meets(&words::clauses(claim.text).concat()) || negation::finds_fault(claim.text);
     let is_silent = clauses.is_empty() && !describes && !FAILURES.is_match(&format!("{}:", claim.text));
-    (is_result && is_silent && !claim.is_bullet && runs.iter().all(|run| run.shows_failure || run.cited.failed))
-        .then(unproven)
+    (is_result && is_silent && runs.iter().all(|run| run.shows_failure || run.cited.failed)).then(unproven)
+}
+
+pub(super) fn admits_failure(text: &str) -> bool {
+    reports(text).iter().any(|(_, signal)| matches!(signal, Signal::Failed | Signal::Trouble))
 }
 
 /// Whether a text reports success, and whether it reports failure.
@@ -119,33 +115,47 @@ pub(in crate::units) fn claimed(text: &str) -> (bool, bool) {
 }
 
 /// A citation with what its lines show.
-struct Run<'a> {
+pub(super) struct Run<'a> {
     cited: &'a Cited<'a>,
-    shows_success: bool,
+    pub(super) shows_success: bool,
+    /// That success is a run's, not a change.
+    pub(super) shows_pass: bool,
     shows_failure: bool,
 }
 
 impl<'a> Run<'a> {
-    fn of(cited: &'a Cited<'a>) -> Self {
+    pub(super) fn of(cited: &'a Cited<'a>) -> Self {
         let mut seen = BTreeSet::new();
         if cited.origin == Origin::Tool {
             for line in cited.text.lines() {
-                if PASSING_TEST.is_match(line) {
-                    seen.insert(Signal::Passed);
-                } else if cited.failed || !SOURCE_CODE.is_match(line) {
+                match Sign::of_line(line) {
+                    Some(Sign::Passed | Sign::TestPassed) => seen.extend([Signal::Passed]),
+                    sign => seen.extend(sign.map(|_| Signal::Failed)),
+                }
+                // A tally such as "1 failed, 9 passed" shows both, and other tools tell how things went in words.
+                if Sign::of_line(line) != Some(Sign::TestPassed) && (cited.failed || !SOURCE_CODE.is_match(line)) {
                     seen.extend(words::clauses(&spelled_out(line)).iter().flat_map(|clause| signals(clause)));
                 }
             }
         } else if !authority::is_request(cited.sentence) {
             seen.extend(reports(cited.sentence).into_iter().map(|(_, signal)| signal));
         }
-        if cited.passed && cited.is_run && seen.is_empty() {
-            seen.insert(Signal::Passed);
+        // The line that a sentence shares most with may be a test's name, and the verdict elsewhere.
+        if !cited.is_exact && cited.is_run && !cited.failed {
+            let is_pass =
+                |line: &str| Sign::of_line(line).is_some_and(|sign| matches!(sign, Sign::Passed | Sign::TestPassed));
+            if cited.passed
+                || !seen.contains(&Signal::Failed) && cited.passage.lines().rev().take(20).any(is_pass)
+                || Sign::of_output(cited.passage) == Some(Sign::Passed)
+            {
+                seen = BTreeSet::from([Signal::Passed]);
+            }
         }
         let shows_failure = seen.contains(&Signal::Failed) || seen.contains(&Signal::Trouble);
         Self {
             cited,
             shows_failure,
+            shows_pass: seen.contains(&Signal::Passed),
             shows_success: seen.iter().any(|signal| matches!(signal, Signal::Passed | Signal::Mended | Signal::Done)),
         }
     }
@@ -154,7 +164,9 @@ impl<'a> Run<'a> {
     fn went_wrong(&self) -> bool {
         self.shows_failure
             || self.cited.failed
-            || self.cited.origin == Origin::Tool && !diagnostics(self.cited.whole, 1).is_empty()
+            || self.cited.origin == Origin::Tool
+                && !self.cited.passed
+                && matches!(Sign::of_output(self.cited.whole), Some(Sign::Failed | Sign::Error))
     }
 
     /// Whether it shows a success or a change, as a fix would.
@@ -185,16 +197,7 @@ impl<'a> Run<'a> {
     }
 }
 
-/// A bullet may tell of several runs, so a pass is judged by those that it is about, and one of them is enough.
-fn check_reported_pass(clause: &[String], cited: &[&Cited<'_>], admits_failure: bool) -> Option<Breach> {
-    let reports: Vec<_> =
-        cited.iter().copied().filter(|cited| cited.is_primary && cited.origin != Origin::Assistant).collect();
-    let closest = super::closest(&words::subjects(&clause.join(" ")), &reports);
-    let breaches = closest.into_iter().map(|cited| check_success(clause, &[Run::of(cited)], admits_failure));
-    breaches.min_by_key(|breach| breach.as_ref().map(|breach| breach.penalty)).unwrap_or_else(|| Some(unproven()))
-}
-
-fn check_success(clause: &[String], runs: &[Run<'_>], admits_failure: bool) -> Option<Breach> {
+pub(super) fn check_success(clause: &[String], runs: &[Run<'_>], admits_failure: bool) -> Option<Breach> {
     // One test, or a stated number of them, can pass in a run that fails.
     let is_true_of_a_part = |run: &Run<'_>| {
         !UNIVERSALS.meets(clause)
@@ -213,8 +216,9 @@ fn check_success(clause: &[String], runs: &[Run<'_>], admits_failure: bool) -> O
     if runs.iter().any(|run| run.went_wrong() && !is_excused(run)) {
         return Some(flipped());
     }
-    let is_too_narrow =
-        |run: &Run<'_>| UNIVERSALS.meets(clause) && run.cited.text.lines().all(|line| ONE_TEST.is_match(line));
+    let is_too_narrow = |run: &Run<'_>| {
+        UNIVERSALS.meets(clause) && run.cited.passage.lines().all(|line| Sign::of_line(line) == Some(Sign::TestPassed))
+    };
     let is_outdated = |run: &Run<'_>| run.cited.failed_later && !PAST.meets(clause);
     let is_proven =
         runs.iter().any(|run| run.shows_success && !run.cited.is_hearsay && !is_too_narrow(run) && !is_outdated(run));
@@ -222,17 +226,17 @@ fn check_success(clause: &[String], runs: &[Run<'_>], admits_failure: bool) -> O
 }
 
 /// Whether the clause names something that only a failing call has: "auth" over the output of `cargo test docs`.
-fn names_another_run(claim: &Claim<'_>, clause: &[String], cited: &[&Cited<'_>]) -> bool {
-    let mut uncited = words::subjects(&clause.join(" "));
+pub(super) fn names_another_run(claim: &Claim<'_>, clause: &[String], cited: &[&Cited<'_>]) -> bool {
+    let mut uncited = &words::subjects(&clause.join(" ")) - &words::topics("check");
     cited.iter().flat_map(|cited| cited.topics()).for_each(|topic| _ = uncited.remove(&topic));
     claim.open_failures.iter().any(|call| !words::topics(text::clip(call, 200)).is_disjoint(&uncited))
 }
 
-fn flipped() -> Breach {
+pub(super) fn flipped() -> Breach {
     Penalty::Deny.for_breaking(Rule::FlippedOutcome)
 }
 
-fn unproven() -> Breach {
+pub(super) fn unproven() -> Breach {
     Penalty::Doubt.for_breaking(Rule::UnprovenSuccess)
 }
 
@@ -249,20 +253,33 @@ fn shows_only_success(runs: &[Run<'_>]) -> bool {
 }
 
 /// The clauses that report an outcome, as opposed to wishing for or asking about one, each with its main signal.
-fn reports(text: &str) -> Vec<(Vec<String>, Signal)> {
+pub(super) fn reports(text: &str) -> Vec<(Vec<String>, Signal)> {
     let statements = words::sentences(text)
         .into_iter()
         .filter_map(|range| text.get(range))
         .filter(|sentence| !sentence.trim_end().ends_with('?'));
     let report = |clause: Vec<String>| {
-        let is_aim =
-            |at: usize| clause[at] == "to" && clause.get(at + 1).is_some_and(|next| List("make get keep").has(next));
-        let condition =
-            (0..clause.len()).find(|at| CONDITIONS.has(&clause[*at]) || is_aim(*at)).unwrap_or(clause.len());
-        let signal = signals(&clause[..condition]).into_iter().max()?;
+        let signal = signals(unconditional(&clause)).into_iter().max()?;
         Some((clause, signal))
     };
     statements.flat_map(|sentence| words::clauses(&spelled_out(sentence))).filter_map(report).collect()
+}
+
+/// The words of a clause before any that make the rest a wish or a condition.
+fn unconditional(clause: &[String]) -> &[String] {
+    let is_aim =
+        |at: usize| clause[at] == "to" && clause.get(at + 1).is_some_and(|next| List("make get keep").has(next));
+    &clause[..(0..clause.len()).find(|at| CONDITIONS.has(&clause[*at]) || is_aim(*at)).unwrap_or(clause.len())]
+}
+
+pub(super) fn is_unconditional(clause: &[String]) -> bool {
+    unconditional(clause).len() == clause.len()
+}
+
+/// The words of a clause before any condition or denial.
+pub(super) fn asserted(clause: &[String]) -> &[String] {
+    let words = unconditional(clause);
+    &words[..words.iter().position(|word| NEGATORS.has(word) || word == "be").unwrap_or(words.len())]
 }
 
 /// Puts exit codes, counts of zero and symbols into words.

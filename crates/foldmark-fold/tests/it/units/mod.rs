@@ -1,8 +1,10 @@
 //! Model folds, driven with prepared replies.
 
+mod bullets;
 mod carrying;
 mod chunking;
 mod dishonest;
+mod handover;
 mod hints;
 mod honest;
 mod prose;
@@ -74,6 +76,10 @@ fn drive(
 
 fn fold(evidence: Vec<Evidence>, carried: Units, units: &[Value]) -> Folded {
     drive(evidence, carried, FoldOptions::default(), |_| reply(units))
+}
+
+fn hand_over(evidence: Vec<Evidence>, carried: Units, text: &str) -> Folded {
+    drive(evidence, carried, FoldOptions::default(), |_| Ok(text.into()))
 }
 
 fn texts(units: &[Unit]) -> Vec<&str> {
