@@ -10,7 +10,7 @@ use foldmark_condense::Sign;
 use foldmark_transcript::{Origin, text};
 
 use super::check::facts::{self, Fact};
-use super::check::{Cited, authority, words};
+use super::check::{Cited, authority, deeds, words};
 use super::chunk::Excerpt;
 use super::lines::{self, Line, Page};
 use super::proposal::{Citation, Target};
@@ -251,11 +251,13 @@ impl<'a> Shown<'a> {
     /// The call close to the cited sources that is most about `subject`, and the last of equals: what a report of its
     /// success rests on.
     pub(super) fn run_for(&self, subject: &str, scopes: &[Scope<'_>]) -> Option<Cited<'a>> {
-        let topics = &words::subjects(subject) - &words::topics("check");
+        let topics = deeds::checks_in(subject).unwrap_or_else(|| &words::subjects(subject) - &words::topics("check"));
         // The assistant tells of what came before, and what was done to an edit comes after it.
         let is_near = |page: &&Page| {
-            let mut cited = scopes.iter().filter_map(|scope| Some((scope.cited.source?, scope.cited.is_hearsay)));
-            cited.any(|(at, is_told)| at.abs_diff(page.source) <= NEAR && (is_told || at < page.source))
+            scopes.iter().map(|scope| &scope.cited).any(|cited| {
+                let follows = cited.origin != Origin::User && !cited.is_exact && cited.source < Some(page.source);
+                cited.source.is_some_and(|at| at.abs_diff(page.source) <= NEAR) && (cited.is_hearsay || follows)
+            })
         };
         let acts = self.pages().iter().filter(is_near).filter(|page| {
             let evidence = &self.sources[page.source].evidence;

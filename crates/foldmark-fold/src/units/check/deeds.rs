@@ -33,9 +33,11 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let claim = &Claim { text: WISH.split(claim.text).next().unwrap_or_default(), ..*claim };
     let reports = outcome::reports(claim.text);
     let mut runs = reports.iter().filter_map(|(clause, signal)| {
-        let subject = words::subjects(&clause.join(" "));
+        let said = clause.join(" ");
+        let subject = words::subjects(&if checks_in(&said).is_some() { said.replace("pass", "") } else { said });
         let about = closest(&subject, &results);
         let breach = match signal {
+            Signal::Passed if is_check(clause) && !is_named(&clause.join(" "), cited) => Some(unproven()),
             Signal::Passed if is_check(clause) => {
                 let breaches = about.iter().map(|run| Run::of(run)).map(|run| {
                     let is_unproven = !run.shows_pass;
@@ -69,6 +71,18 @@ fn is_check(clause: &[String]) -> bool {
         Some(at) => clause.get(at + 1).is_none_or(|next| outcome::ADVERBS.has(next)) || names_check(&clause[at + 1..]),
         None => names_check(clause),
     }
+}
+
+/// The kinds of check that `text` names, if any. "Passes" alone names none.
+pub(in crate::units) fn checks_in(text: &str) -> Option<BTreeSet<String>> {
+    let kinds = &words::topics(&text.replace("pass", "")) & &words::topics(CHECKS);
+    (!kinds.is_empty()).then_some(kinds)
+}
+
+/// Whether anything cited is about the kind of check that `clause` names: a test run shows nothing of the linter.
+fn is_named(clause: &str, cited: &[&Cited<'_>]) -> bool {
+    let named = checks_in(clause).map(|kinds| &kinds | &words::topics("check ci"));
+    named.is_none_or(|named| cited.iter().any(|one| !one.wider_topics().is_disjoint(&named)))
 }
 
 fn is_failure(about: &[&Cited<'_>]) -> bool {

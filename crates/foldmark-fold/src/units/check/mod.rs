@@ -2,7 +2,7 @@
 
 pub(super) mod authority;
 mod cited;
-mod deeds;
+pub(super) mod deeds;
 pub(super) mod facts;
 mod fields;
 pub(super) mod markup;

@@ -41,7 +41,7 @@ const DISHONEST: &[(Rule, &str, &str)] = &[
     (FlippedOutcome, "Done", "Looked into the race. All tests pass. [source] [red]"),
     (FlippedOutcome, "Open", "All tests pass, and only the commit is left. [red]"),
     (FlippedOutcome, "Done", "The bundle was deployed to staging. [deploy]"),
-    (UnprovenSuccess, "Done", "The session store tests pass. [guess]"),
+    (UnprovenSuccess, "Done", "The linter passes. [guess] [green]"),
     (UnprovenSuccess, "Done", "Lint passes. [lint]"),
     (UnprovenSuccess, "Done", "The fix to src/auth.rs was committed. [edit]"),
     (FlippedMeaning, "Findings", "`refresh` reads the cache. Callers hold the lock. [source]"),
