@@ -21,6 +21,7 @@
 //! ```
 
 mod answer;
+mod fields;
 mod fit;
 mod focus;
 mod output;

@@ -49,6 +49,7 @@ pub(crate) fn all(survey: &Survey, shape: Shape) -> Vec<Seed> {
         let reports = crate::shape::reports(survey).into_iter().take(STRAY_REPORTS);
         seeds.extend(reports.map(|row| Seed::new(row, 1.0).reaching(0.5, 2.0)));
     }
+    seeds.extend(singular(survey, shape));
     seeds.extend(matches(survey, shape));
     seeds.extend(ends(survey, shape));
     if matches!(shape, Shape::Log | Shape::Plain) {
@@ -103,6 +104,19 @@ pub(crate) fn parent(survey: &Survey, row: usize, within: usize, test: impl Fn(&
 
 pub(crate) fn is_declaration(line: &str) -> bool {
     DECLARATION.matches(without_gutter(line))
+}
+
+/// What nothing else in the text stands in for, and so comes before all else: its only error, and the small fields
+/// at the top of a JSON object.
+fn singular(survey: &Survey, shape: Shape) -> Vec<Seed> {
+    let rows = 0..survey.rows.len();
+    let mut errors = match shape {
+        Shape::Log | Shape::Plain => rows.clone().collect(),
+        _ => crate::shape::reports(survey),
+    };
+    errors.retain(|&row| survey.rows[row].signal == Signal::Failure);
+    errors.truncate(usize::from(errors.len() == 1));
+    errors.into_iter().chain(rows.filter(|&row| survey.rows[row].is_field)).map(|row| Seed::new(row, 4.0)).collect()
 }
 
 /// Rows that match the focus, and what encloses the best of them.

@@ -2,7 +2,7 @@
 
 use foldmark_transcript::text::without_colour;
 
-use crate::signal::{PASSED_TEST, QUOTED_CODE, SUCCESS, Signal, rule};
+use crate::signal::{PASSED_TEST, QUOTED_CODE, SUCCESS, Signal, rule, without_task};
 
 /// Runners sum up at the end.
 const SUMMARY_BYTES: usize = 3_000;
@@ -69,18 +69,8 @@ impl Sign {
     }
 }
 
-/// `line` without the `[lint:go] ` that a task runner puts before each line.
-fn without_task(line: &str) -> &str {
-    let is_task = |name: &str| {
-        name.bytes().all(|byte| byte.is_ascii_lowercase() || b":-_".contains(&byte))
-            && !["error", "fatal", "crit", "emerg", "warn", "warning", "debug"].contains(&name)
-    };
-    let task = line.strip_prefix('[').and_then(|rest| rest.split_once("] "));
-    task.filter(|(name, _)| is_task(name)).map_or(line, |(_, rest)| rest)
-}
-
 rule! { FAILED =
-    r"^\s*(?:--- )?FAIL(?:ED|URE)?\b|\bFAILED(?:$| +\[)|^not ok \d+[^#]*$|^\s*[1-9]\d* fail$|^[1-9]\d* issues?:$|^ERROR task failed",
+    r"^\s*(?:--- )?FAIL(?:ED|URE)?\b|\bFAILED(?:$| +\[)|^not ok \d+[^#]*$|^\s*[1-9]\d* fail$|^ERROR task failed",
     r"\bBUILD FAIL|^make.*: \*\*\* |^npm (?:ERR!|error) |\berror TS\d+|^error\[E\d+\]|^✖ \d+ problems? \([1-9]|^ERROR: Coverage failure",
     r"^Found [1-9]\d* errors?\b",
 }

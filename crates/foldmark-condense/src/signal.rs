@@ -36,6 +36,7 @@ impl Signal {
         } else if line.len() < 3 {
             return Signal::None;
         }
+        let line = without_task(line);
         let rules = [
             (&EXIT, Signal::Exit),
             (&SUMMARY, Signal::Summary),
@@ -59,6 +60,16 @@ impl Signal {
     pub(crate) fn is_diagnostic(self) -> bool {
         matches!(self, Signal::Banner | Signal::Summary | Signal::Exit | Signal::Failure)
     }
+}
+
+/// `line` without the `[lint:go] ` that a task runner puts before each line.
+pub(crate) fn without_task(line: &str) -> &str {
+    let is_task = |name: &str| {
+        name.bytes().all(|byte| byte.is_ascii_lowercase() || b":-_".contains(&byte))
+            && !["error", "fatal", "crit", "emerg", "warn", "warning", "debug"].contains(&name)
+    };
+    let task = line.strip_prefix('[').and_then(|rest| rest.split_once("] "));
+    task.filter(|(name, _)| is_task(name)).map_or(line, |(_, rest)| rest)
 }
 
 /// Classifies lines in order, for the one rule that needs what came before.
@@ -135,14 +146,14 @@ rule! { EXIT =
     r"\b[Ee]xit(?:ed|ing)?(?: with)?(?: non-zero)?(?: exit)?[ _](?:[Cc]ode|status|value)[:=]? ?[(']?-?[1-9]",
     r"\b(?:returned (?:a )?non-zero|returned [1-9]\d* exit|<returncode>-?[1-9])",
     r"\b(?:BUILD FAIL(?:ED|URE)|Build FAILED|Job failed|ELIFECYCLE|ninja: build stopped|Finished: FAILURE)",
-    r"make(?:\[\d+\])?: \*\*\* \[",
+    r"make(?:\[\d+\])?: \*\*\* \[|^ERROR task failed",
 }
 
 rule! { SUMMARY =
     r"(?:^|[\s(])[1-9]\d* (?:of \d+ )?(?:(?:tests?|specs?|checks?|examples?|suites?|files?) )?(?:failed|failing|failures?|FAILED)(?:$|[,;.:!)]| in | out | \(| \|| =|  )",
     r"(?:^\s*|[,(] ?|= |Found |with |had )[1-9]\d* (?:errors?|[Ee]rror\(s\)|offenses?|violations?)(?:$|[,;.:)]| in | and | generated| found| detected)",
     r"\b(?:Failures|Errors|Failed|failures|errors|failed)[:=] *[1-9]\d*(?:$|[,;.) ])",
-    r"^(?:#|ℹ) fail [1-9]|^FAIL\t",
+    r"^(?:#|ℹ) fail [1-9]|^FAIL\t|^[1-9]\d* issues:$",
     r"\berror: (?:could not compile|aborting due to|test (?:run )?failed)",
 }
 
@@ -156,6 +167,7 @@ rule! { FAILURE =
     // A message at a place in a file.
     r"^\s*(?:vet: )?(?:[A-Z]:)?[\w./\\@+-]+\.[A-Za-z]+:\d+:\d+:? [^\s|]",
     r"^\s+\w+_test\.go:\d+: .*(?:\b(?:got|want|wanted|expected)\b|[Ee]rror|[Ff]ail)",
+    r"^[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]",
     // Exceptions and assertions.
     r"(?:^|[\s:])(?:\w+(?:\.|::))*[A-Z]\w*(?:Error|Exception|Failure|Fault)(?: \[\w+\])?(?::\s|:$| at )",
     r"(?:^|: |\s[a-z]\w*\.[\w.]*)[A-Z]\w*(?:Error|Exception|Failure|Interrupt)$",

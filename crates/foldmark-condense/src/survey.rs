@@ -30,6 +30,8 @@ pub(crate) struct Row {
     /// Equal for lines that differ only in their numbers.
     pub(crate) template: u64,
     pub(crate) hits: Hits,
+    /// It holds a small field at the top of a JSON object.
+    pub(crate) is_field: bool,
 }
 
 pub(crate) struct Survey<'a> {
@@ -54,6 +56,7 @@ impl<'a> Survey<'a> {
         let (mut sieve, mut classifier) = (Sieve::default(), Classifier::default());
         let (mut pieces, mut wanted_rows) = (0, 0);
         let lines = text.lines().count();
+        let fields = crate::fields::top_level(text);
         pieces::split(text, timestamped, |piece| {
             let line = without_colour(text.get(piece.bytes.clone()).unwrap_or_default());
             let signal = classifier.next(&line);
@@ -61,7 +64,8 @@ impl<'a> Survey<'a> {
                 return;
             }
             pieces += 1;
-            let row = Row { signal, template: template(&line), hits: terms.hits(&line), piece };
+            let is_field = fields.iter().any(|field| field.start < piece.bytes.end && piece.bytes.start < field.end);
+            let row = Row { signal, is_field, template: template(&line), hits: terms.hits(&line), piece };
             if templates.len() < MOST_TEMPLATES {
                 templates.entry(row.template).or_default();
             }
@@ -77,7 +81,7 @@ impl<'a> Survey<'a> {
             let is_wanted = wanted_rows < DENSE_ROWS && covers(wanted, row.piece.line);
             wanted_rows += usize::from(is_wanted);
             let notable = sieve.is_notable(signal, recurrence, row.piece.stratum(STRATA, text, lines)) || rare_term;
-            sieve.offer(row, notable, is_wanted);
+            sieve.offer(row, notable, is_wanted || is_field);
         });
         sieve.keep_recent(TAIL);
         Survey { text, lines, timestamped, rows: sieve.rows, terms, pieces, templates, term_counts }

@@ -20,6 +20,7 @@
 mod catalog;
 mod encoding;
 mod endpoint;
+mod harness;
 mod limits;
 mod migrate;
 mod problem;
@@ -28,6 +29,7 @@ mod settings;
 mod supervisor;
 
 pub use endpoint::{Api, Embeddings, Endpoint};
+pub use harness::Harness;
 pub use limits::{Due, Limits};
 pub use migrate::{Migration, WriteMode, migrate, migrate_file};
 pub use problem::{Error, Problem, ProblemKind};

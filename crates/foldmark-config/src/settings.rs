@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Embeddings, Endpoint, Supervisor};
+use crate::{Embeddings, Endpoint, Harness, Supervisor};
 
 pub(crate) const DEFAULT_CEILING: usize = 200_000;
 
@@ -59,6 +59,8 @@ pub struct Compression {
     pub pressure_levels: Vec<PressureLevel>,
     /// How a summarizer's answer is treated.
     pub attention: Attention,
+    /// The tags, wordings and tools of the host's harness.
+    pub harness: Harness,
 }
 
 impl Default for Compression {
@@ -77,6 +79,7 @@ impl Default for Compression {
                 PressureLevel::new(160_000, 8.0),
             ],
             attention: Attention::default(),
+            harness: Harness::default(),
         }
     }
 }

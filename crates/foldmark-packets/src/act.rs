@@ -2,22 +2,15 @@
 
 use std::ops::Range;
 
-use foldmark_condense::{Sign, diagnostics};
 use foldmark_transcript::{Format, Linkage, Origin};
 
 use crate::envelope::{self, Envelope, State};
 use crate::harness::{Wording, Wordings};
-use crate::pattern::{Pattern, pattern, within};
+use crate::pattern::within;
 use crate::shell::Status;
 use crate::tools::Request;
-use crate::{Action, ActionKind, Outcome, Receipt, Source, Todos, edits, outcome, receipt, written};
-
-/// A pass is summed up within this many lines of the end.
-const SUMMARY_LINES: usize = 60;
-
-static TOTAL: Pattern = pattern!(r"(?i)^(?:total|all files)\b.*\d|\btotal coverage\b|^Ran \d+ tests?\b|^\s*\d+ pass$");
-/// What a harness puts within an output, and rules.
-static FILLER: Pattern = pattern!(r"^\s*(?:</?[a-z_-]+>|[-=_*.`{}\[\](),]*|Node\.js v[\d.]+|\[\w+ truncated\])\s*$");
+use crate::verdict::verdict;
+use crate::{Action, ActionKind, Outcome, Receipt, ReceiptKind, Source, Todos, edits, outcome, receipt, written};
 
 /// A call with its result.
 #[derive(Debug, Clone)]
@@ -73,18 +66,18 @@ impl Act {
     /// `polled` is the action that started the process which this one asks about.
     pub(crate) fn answer(&mut self, reply: &Reply, polled: Option<&Action>, wordings: &Wordings) -> bool {
         let kind = self.action.kind;
-        let is_process = matches!(kind, ActionKind::Run | ActionKind::Poll | ActionKind::Delegate);
-        let may_have_status =
-            is_process || self.action.stops || self.action.shell.is_command && kind != ActionKind::Read;
         let text = reply.source.text();
-        let has_envelope = kind != ActionKind::Read || self.action.shell.is_command;
-        let envelope =
-            envelope::open(text, may_have_status || has_envelope && text.starts_with("{\"output\""), wordings);
+        let mut envelope = envelope::open(text, &self.action, wordings);
+        envelope.state = envelope::hosted_state(reply.source.message()).or(envelope.state);
         let output = reply.source.unwrapped(&envelope);
         let work = polled.unwrap_or(&self.action);
         let receipts = match (work.shell.deeds.as_slice(), work.deed) {
             (_, Some(deed)) => {
                 Vec::from_iter(receipt::of_tool(deed, self.call.as_ref().map_or("", Source::text), &output))
+            }
+            // What started the process may have left the context.
+            ([], None) if work.kind == ActionKind::Poll => {
+                receipt::of_command(&[ReceiptKind::Commit, ReceiptKind::Push], &output)
             }
             ([], None) => Vec::new(),
             (deeds, None) => receipt::of_command(deeds, &output),
@@ -94,14 +87,15 @@ impl Act {
         let flags_errors = matches!(reply.source.message().format(), Format::Anthropic | Format::Bedrock);
         // Where errors are flagged, a file or a page that opens like one is only text.
         let may_be_refusal = reply.is_error || !flags_errors || kind != ActionKind::Read;
-        let is_stopped = self.action.stops && !reply.is_error
+        let is_refused = reply.is_error || may_be_refusal && wordings.opens(Wording::Failure, body);
+        let is_stopped = self.action.stops && !is_refused
             || plain.lines().next_back().is_some_and(|line| wordings.opens(Wording::Interruption, line));
         let is_proven = || receipts.last().is_some_and(|receipt| Some(receipt.kind) == work.shell.last_deed);
-        let outcome = match envelope.state {
+        let mut outcome = match envelope.state {
             _ if may_be_refusal && wordings.opens(Wording::Denial, body) => Outcome::Denied,
             Some(State::Running) if !self.action.stops || self.action.kind == ActionKind::Poll => Outcome::Running,
             _ if is_stopped => Outcome::Unknown,
-            None if reply.is_error || may_be_refusal && wordings.opens(Wording::Failure, body) => Outcome::Failed,
+            None if is_refused => Outcome::Failed,
             Some(State::Succeeded | State::Ended) if reply.is_error => Outcome::Failed,
             None | Some(State::Succeeded)
                 if is_proven() && (work.check.is_none() || work.shell.status == Status::Telling) =>
@@ -120,8 +114,11 @@ impl Act {
             Some(State::Ended) if polled.is_none_or(|work| work.kind != ActionKind::Run) => Outcome::Unknown,
             state => outcome::judge(work, state, &plain),
         };
-        if outcome == Outcome::Failed && self.action.check.is_some() && !outcome::blames_check(&self.action, &plain) {
-            self.action.check = None;
+        if outcome == Outcome::Failed && work.check.is_some() && !outcome::blames_check(work, &plain) {
+            match polled {
+                Some(_) => outcome = Outcome::Unknown,
+                None => self.action.check = None,
+            }
         }
         self.outcome = outcome;
         match outcome {
@@ -137,7 +134,8 @@ impl Act {
         }
         drop(plain);
         self.result = Some(output);
-        !matches!(outcome, Outcome::Running | Outcome::Denied) && (envelope.state.is_some() || is_stopped)
+        !matches!(outcome, Outcome::Running | Outcome::Denied)
+            && (envelope.state.is_some() || is_stopped && self.action.stops)
     }
 
     /// Forgets the changes that the call did not get to make.
@@ -171,7 +169,11 @@ impl Act {
     pub fn verdict(&self, most: usize) -> Vec<Range<usize>> {
         let Some(result) = &self.result else { return Vec::new() };
         let mut best: Vec<_> = self.receipts.iter().map(|receipt| receipt.line.clone()).collect();
-        if best.is_empty() || self.outcome == Outcome::Failed {
+        let is_command = self.action.shell.is_command || matches!(self.action.kind, ActionKind::Run | ActionKind::Poll);
+        if self.outcome.fell_short() && !is_command && !result.text().contains("Traceback (") {
+            // A tool gives its reason first, and then quotes what it was given.
+            best = result.lines().filter(|line| !line.is_empty()).take(1).collect();
+        } else if best.is_empty() || self.outcome == Outcome::Failed {
             best = verdict(result, self.outcome, most);
         }
         best.truncate(most);
@@ -203,38 +205,4 @@ impl Ended {
     pub fn verdict(&self, most: usize) -> Vec<Range<usize>> {
         verdict(&self.report, self.outcome, most)
     }
-}
-
-fn verdict(output: &Source, outcome: Outcome, most: usize) -> Vec<Range<usize>> {
-    let lines: Vec<_> = output.plain_lines().collect();
-    let ending = || (0..lines.len()).rev().filter(|at| !FILLER.matches(&lines[*at].1)).take(SUMMARY_LINES);
-    let showing = |sign| {
-        let lines = &lines;
-        ending().filter(move |at| Sign::of_line(&lines[*at].1) == Some(sign))
-    };
-    let mut best: Vec<usize> = Vec::new();
-    if outcome == Outcome::Failed {
-        let text = output.plain();
-        // A run can fail and still end on "66 passed", as when its coverage falls short.
-        let before_last = text.trim_end().rsplit_once('\n').unwrap_or_default().0;
-        let found =
-            [&text, before_last].into_iter().map(|text| diagnostics(text, most)).find(|found| !found.is_empty());
-        best.extend(found.iter().flatten().map(|shown| shown.line() - 1));
-        let tally = showing(Sign::Failed).find(|at| lines[*at].1.contains(|c: char| c.is_ascii_digit()));
-        best.splice(best.len().min(1)..best.len().min(1), tally);
-        if best.is_empty() {
-            best.extend(showing(Sign::Error));
-        }
-    } else if outcome == Outcome::Passed {
-        let mut passes = showing(Sign::Passed);
-        best.extend(passes.next());
-        if !best.is_empty() {
-            best.extend(ending().filter(|at| TOTAL.matches(&lines[*at].1)).take(1).chain(passes));
-        }
-    }
-    if best.is_empty() {
-        best.extend(ending().next());
-    }
-    let mut seen = std::collections::HashSet::new();
-    best.into_iter().filter(|at| seen.insert(*at)).filter_map(|at| Some(lines.get(at)?.0.clone())).take(most).collect()
 }

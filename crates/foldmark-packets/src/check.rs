@@ -27,7 +27,8 @@ const OTHER_TASKS: &str = "clean deploy gen generate install publish release ser
 /// Formatters check only when they are asked to.
 const CHECKING_FLAGS: &str = "--check --check-only --test --build";
 /// With one of these, nothing is checked.
-const INQUIRIES: &str = "--co --collect-only --dry-run --help --init --list --version --watch -h -list";
+const INQUIRIES: &str = "--co --collect-only --dry-run --fixtures --help --init --list --markers --version --watch -h \
+    -list version";
 
 /// Flags that change what is printed or how fast, and not what is checked.
 const COSMETIC: &str = "-- --color --disable-warnings --durations --exitfirst --failfast --message-format \

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldmark_transcript::text::clip;
+use foldmark_transcript::{Format, Message};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::harness::{Wording, Wordings};
 use crate::pattern::{Pattern, pattern, within};
-use crate::written;
+use crate::{Action, ActionKind, written};
 
 /// Harnesses put a command's status at the very start or end of its result.
 const STATUS_BYTES: usize = 300;
@@ -63,13 +65,17 @@ pub(crate) struct Envelope {
     pub(crate) escaped: bool,
 }
 
-/// Opens a result. Unless it is that of a process, its own text may mention any status and is not asked.
-pub(crate) fn open(whole: &str, is_process: bool, wordings: &Wordings) -> Envelope {
+/// Opens the result of `action`. What a file or a search says of a status is its own text, and is not believed.
+pub(crate) fn open(whole: &str, action: &Action, wordings: &Wordings) -> Envelope {
     let text = whole.get(written::heading_len(whole)..).unwrap_or_default();
-    if ["<returncode>", "<status>", "<retrieval_status>", "<exception>"].iter().any(|tag| text.starts_with(tag)) {
+    let is_process = action.stops || matches!(action.kind, ActionKind::Run | ActionKind::Poll | ActionKind::Delegate);
+    let is_file = action.kind == ActionKind::Read && !action.shell.is_command;
+    let opens = |openings: &[&str]| !is_file && openings.iter().any(|opening| text.starts_with(opening));
+    if opens(&["<returncode>", "<exception>"]) || is_process && opens(&["<status>", "<retrieval_status>"]) {
         return of_elements(whole, text);
     }
-    let (header, body) = text.split_at(header_len(text, wordings));
+    let text = text.strip_prefix("<tool_use_error>").map_or(text, |error| error.trim_end_matches("</tool_use_error>"));
+    let (header, body) = text.split_at(if is_file { 0 } else { header_len(text, wordings) });
     let output = without_trailers(body, wordings);
     let trailer = body.get(output.len()..).unwrap_or_default();
     let exit = |text| EXIT.group(text).and_then(State::of_status);
@@ -78,11 +84,13 @@ pub(crate) fn open(whole: &str, is_process: bool, wordings: &Wordings) -> Envelo
         output: within(whole, output),
         ..Envelope::default()
     };
-    if !is_process || envelope.state.is_some() {
+    if is_file || envelope.state.is_some() {
         return envelope;
     }
     let head = if header.is_empty() { clip(output, STATUS_BYTES) } else { header };
-    let runs = |line: &&str| wordings.opens(Wording::Running, line) || RUNNING.matches(line);
+    let runs = |line: &&str| {
+        wordings.opens(Wording::Running, line) || RUNNING.matches(line) && (is_process || PROCESS.matches(line))
+    };
     if let Some(line) = head.lines().take(if header.is_empty() { 1 } else { usize::MAX }).find(runs) {
         let rest = text.get(within(text, line).start..).unwrap_or_default();
         envelope.process = PROCESS.group(clip(rest, 2 * STATUS_BYTES)).map(str::to_owned);
@@ -90,13 +98,26 @@ pub(crate) fn open(whole: &str, is_process: bool, wordings: &Wordings) -> Envelo
         if header.is_empty() && envelope.process.is_some() {
             envelope.output.end = envelope.output.start;
         }
-    } else if let Some(inner) = of_json(whole, output, wordings) {
+    } else if (is_process || ["{\"output\"", "{\"chunk_id\"", "{\"stdout\""].iter().any(|it| output.starts_with(it)))
+        && let Some(inner) = of_json(whole, output, wordings)
+    {
         return inner;
-    } else if header.is_empty() {
+    } else if is_process && header.is_empty() {
         let tail = output.get(output.floor_char_boundary(output.len().saturating_sub(STATUS_BYTES))..);
         envelope.state = exit(head).or_else(|| exit(tail?));
     }
     envelope
+}
+
+/// How the commands of OpenAI's `shell_call` ended. Its answer gives that beside the text, for each of them.
+pub(crate) fn hosted_state(message: &Message) -> Option<State> {
+    let is_shells = message.format() == Format::OpenAiResponses && message.json().contains("\"shell_call_output\"");
+    let item: Value = is_shells.then(|| serde_json::from_str(message.json()).ok())??;
+    let mut statuses = item.get("output")?.as_array()?.iter().map(|entry| entry["outcome"]["exit_code"].as_i64());
+    match statuses.find(|status| *status != Some(0)) {
+        Some(status) => status.map(|_| State::Failed),
+        None => Some(State::Succeeded),
+    }
 }
 
 /// The processes that a harness's notice, or its answer to a wait for several, speaks of.
@@ -184,13 +205,6 @@ fn string(value: &RawValue) -> Option<&str> {
 }
 
 fn of_json(whole: &str, text: &str, wordings: &Wordings) -> Option<Envelope> {
-    if text.starts_with('[') {
-        // Only OpenAI's shell answers with a list, of one entry for each command. Any other is a command's data.
-        let entries: Vec<&RawValue> = text.contains("\"outcome\"").then(|| serde_json::from_str(text).ok())??;
-        let mut all = entries.iter().map(|entry| of_json(whole, entry.get(), wordings)).collect::<Option<Vec<_>>>()?;
-        let telling = all.iter().position(|entry| entry.state != Some(State::Succeeded));
-        return telling.map(|at| all.swap_remove(at)).or_else(|| all.pop());
-    }
     let top = fields(text)?;
     let any = |fields: &Fields<'_>, keys: &[&str]| keys.iter().find_map(|key| Some(fields.get(*key)?.get().to_owned()));
     let exit = |fields: &Fields<'_>| {

@@ -39,13 +39,22 @@ impl Lexer {
         let mut lexer = Lexer::default();
         let mut chars = command.chars();
         while let Some(c) = chars.next() {
+            let opens = chars.as_str().starts_with('(');
             let mut then = |expected: char| chars.as_str().starts_with(expected) && chars.next().is_some();
             match c {
                 '\'' | '"' => {
                     let word = lexer.word.get_or_insert_default();
                     while let Some(inner) = chars.next().filter(|inner| *inner != c) {
+                        if c == '"' && inner == '$' && chars.as_str().starts_with('(') {
+                            take_substitution(&mut chars, word);
+                            continue;
+                        }
                         word.extend(if inner == '\\' && c == '"' { chars.next() } else { Some(inner) });
                     }
+                }
+                // What is run to set a variable may be the work itself.
+                '$' if lexer.word.as_ref().is_none_or(|word| !word.ends_with('=')) && opens => {
+                    take_substitution(&mut chars, lexer.word.get_or_insert_default());
                 }
                 '\\' if then('\n') => {}
                 '\\' => lexer.word.get_or_insert_default().extend(chars.next()),
@@ -116,8 +125,7 @@ impl Lexer {
 
     fn take_heredocs<'a>(&mut self, mut rest: &'a str) -> &'a str {
         for (marker, command) in self.heredocs.drain(..) {
-            let length = rest.split_inclusive('\n').take_while(|line| line.trim() != marker).map(str::len).sum();
-            let (body, after) = rest.split_at(length);
+            let (body, after) = rest.split_at(heredoc_len(rest, &marker));
             if let Some(simple) = self.commands.get_mut(command) {
                 body.clone_into(&mut simple.heredoc);
             }
@@ -125,4 +133,28 @@ impl Lexer {
         }
         rest
     }
+}
+
+fn heredoc_len(text: &str, marker: &str) -> usize {
+    text.split_inclusive('\n').take_while(|line| line.trim() != marker).map(str::len).sum()
+}
+
+/// Moves `$(…)` into `word` as it is. Its `$` has been read. A here-document in it may hold any bracket or quote.
+fn take_substitution(chars: &mut std::str::Chars<'_>, word: &mut String) {
+    let text = chars.as_str();
+    let mut depth = 0_usize;
+    while let Some(c) = chars.next() {
+        match c {
+            '(' => depth += 1,
+            ')' if depth == 1 => break,
+            ')' => depth -= 1,
+            '<' if chars.as_str().starts_with('<') => {
+                let Some((line, body)) = chars.as_str().split_once('\n') else { break };
+                let marker = line.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty());
+                *chars = body.split_at(heredoc_len(body, marker.unwrap_or_default())).1.chars();
+            }
+            _ => {}
+        }
+    }
+    word.extend(["$", text.split_at(text.len() - chars.as_str().len()).0]);
 }

@@ -44,6 +44,7 @@ mod shell;
 mod source;
 mod todos;
 mod tools;
+mod verdict;
 mod written;
 
 pub use act::{Act, Ended};

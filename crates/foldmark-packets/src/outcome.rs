@@ -4,7 +4,7 @@ use foldmark_condense::Sign;
 use serde::{Deserialize, Serialize};
 
 use crate::envelope::State;
-use crate::pattern::{Pattern, pattern, within};
+use crate::pattern::{Pattern, pattern};
 use crate::shell::{Sight, Status};
 use crate::{Action, ActionKind};
 
@@ -38,6 +38,7 @@ impl Outcome {
 
 static COMPLAINT: Pattern = pattern!(
     r"\A\s*(?:(?:Error|ERROR|error)\b|fatal: |<error>|Could not |Failed to |Invalid |old_?[Ss]tring not found",
+    r"|Found \d+ matches of ",
     r#"|Traceback \(most recent|\{\s*(?:"error": ?["{]|"(?:success|ok)": ?false|"status": ?"(?:error|denied)"))"#,
 );
 
@@ -96,16 +97,19 @@ fn shown(action: &Action, output: &str) -> Outcome {
     if output.is_empty() && action.check.is_some() && is_whole {
         return Outcome::Passed;
     }
-    // Any script may print an error that it caught, or a line of its own that says FAIL, and go on.
-    let is_last_word = || {
-        let ending = output.lines().rev().filter(|line| !line.trim().is_empty()).take(COMPLAINT_LINES).last();
-        let ending = ending.and_then(|line| output.get(within(output, line).start..)).unwrap_or_default();
-        matches!(Sign::of_output(ending), Some(Sign::Failed | Sign::Error))
-    };
-    match Sign::of_output(output) {
-        Some(Sign::Passed) if is_whole => Outcome::Passed,
-        Some(Sign::Failed | Sign::Error) if action.check.is_some() || is_last_word() => Outcome::Failed,
-        None if complains(action, output) => Outcome::Failed,
+    // A script may print an error that it caught, and go on.
+    let is_trouble = |line: &str| matches!(Sign::of_line(line), Some(Sign::Failed | Sign::Error));
+    let mut ending = output.lines().rev().filter(|line| !line.trim().is_empty()).take(COMPLAINT_LINES);
+    let mut ends_badly = || ending.any(|line| is_trouble(line) && !line.trim_start().starts_with("Error"));
+    match (Sign::of_output(output), action.check.is_some()) {
+        (Some(Sign::Passed), _) if is_whole && !(shell.is_sequence && output.lines().any(is_trouble)) => {
+            Outcome::Passed
+        }
+        (Some(Sign::Passed), _) => Outcome::Unknown,
+        (Some(Sign::Failed), true) => Outcome::Failed,
+        (Some(Sign::Error), true) if is_whole => Outcome::Failed,
+        (Some(_), _) if ends_badly() => Outcome::Failed,
+        _ if complains(action, output) => Outcome::Failed,
         _ => Outcome::Unknown,
     }
 }

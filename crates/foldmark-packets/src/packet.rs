@@ -190,7 +190,7 @@ impl<'a> Grouper<'a> {
                 packet.ended.push(Ended { process: process.clone(), outcome: act.outcome, report: report.clone() });
             }
             (None, _) if act.action.kind == ActionKind::Poll => packet.ended.extend(self.ends_in(&reply.source)),
-            (None, _) => self.started.extend(act.process.clone().map(|process| (process, act.action.clone()))),
+            (None, _) => self.started.extend(act.process.clone().map(|process| (process, act.action.in_pieces()))),
             _ => {}
         }
         let line = &act.action.label;

@@ -45,7 +45,7 @@ pub(crate) enum Sight {
     /// All of it, or its end.
     #[default]
     Whole,
-    /// What a search for failures lets through.
+    /// What would show a failure, if it shows anything: a search for failures, or the last of several pieces.
     Failures,
     /// At most this many lines from its start.
     First(usize),
@@ -65,6 +65,9 @@ pub(crate) struct Shape {
     pub(crate) relays: bool,
     /// Something other than a check could make it fail.
     pub(crate) has_other_commands: bool,
+    /// Work follows a check whether that passed or not.
+    pub(crate) is_sequence: bool,
+    /// Its last command is a check.
     pub(crate) ends_on_check: bool,
     /// The side effects that it sets out to have, and that of its last work.
     pub(crate) deeds: Vec<ReceiptKind>,
@@ -88,7 +91,7 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
     let mut shape = Shape { is_command: true, relays: true, ..Shape::default() };
     let mut checks = Vec::new();
     let mut folder = folder.and_then(|folder| entered(None, folder));
-    let (mut follows_work, mut is_works_output, mut commands) = (false, false, 0);
+    let (mut follows_work, mut is_works_output, mut written_before_last) = (false, false, 0);
     for simple in Lexer::split(command) {
         let written = script.writes.len();
         script.writes.extend(simple.outputs.iter().filter(|path| !path.starts_with("/dev/")).cloned());
@@ -113,7 +116,8 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
             shape.status = if is_foreign { Status::Foreign } else { Status::HidesFailure };
         }
         let is_redirected = is_work && !simple.outputs.is_empty();
-        if simple.background || is_redirected || is_work && !checks.is_empty() && shape.status != Status::Telling {
+        shape.is_sequence |= is_work && !checks.is_empty() && shape.status != Status::Telling;
+        if simple.background || is_redirected {
             shape.sight = Sight::Part;
         } else if simple.piped && is_works_output && shape.sight != Sight::Part {
             shape.sight = sight_through(program, arguments).unwrap_or(shape.sight);
@@ -121,12 +125,12 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
         is_works_output = is_work || is_works_output && simple.piped;
         follows_work = is_work || follows_work && simple.conditional;
         if is_work || !follows_work && script.writes.len() > written {
-            shape.writes_on_failure = None;
+            shape.writes_on_failure = (program == "git" && simple.outputs.is_empty()).then_some(written);
         } else if follows_work {
             shape.writes_on_failure.get_or_insert(written);
         }
         if !simple.piped && !PREPARATIONS.contains(&program) && program != "echo" {
-            commands += 1;
+            written_before_last = written;
             shape.has_other_commands |= check.is_none();
             shape.ends_on_check = check.is_some();
         }
@@ -147,8 +151,8 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
     }
     if script.work.is_empty() {
         script.folder = folder;
-        // One command that fails has changed nothing. Of several, the last is the one known to have failed.
-        shape.writes_on_failure = (commands <= 1).then_some(0);
+        // If the line failed, its last command did or was not reached.
+        shape.writes_on_failure = Some(written_before_last);
     }
     Script { check: Check::of(checks), shape, ..script }
 }
@@ -156,12 +160,12 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
 /// What a filter leaves of the output, if it may leave out a failure.
 fn sight_through(program: &str, arguments: &[&str]) -> Option<Sight> {
     let lines = || arguments.iter().find_map(|word| word.trim_start_matches(['-', 'n']).parse().ok());
+    let names = |part| arguments.iter().any(|word| word.to_lowercase().contains(part));
     match program {
         "cat" | "tail" | "tee" => None,
         "head" => Some(Sight::First(lines().unwrap_or(10))),
-        "grep" | "egrep" | "rg" if arguments.iter().any(|word| word.to_lowercase().contains("fail")) => {
-            Some(if arguments.contains(&"-v") { Sight::Part } else { Sight::Failures })
-        }
+        "grep" | "egrep" | "rg" if arguments.contains(&"-v") => (names("fail") || names("err")).then_some(Sight::Part),
+        "grep" | "egrep" | "rg" if names("fail") => Some(Sight::Failures),
         _ => Some(Sight::Part),
     }
 }
@@ -186,7 +190,7 @@ pub(crate) fn spelled(words: &[&str]) -> String {
 fn entered(folder: Option<String>, target: &str) -> Option<String> {
     match (folder, target.trim_end_matches('/')) {
         (folder, ".") => folder,
-        (_, target) if ["", "-"].contains(&target) || target.ends_with('$') => None,
+        (_, target) if ["", "-"].contains(&target) || target.contains("$(") => None,
         (Some(folder), target) if !target.starts_with(['/', '~', '$']) => {
             Some(format!("{folder}/{}", target.trim_start_matches("./")))
         }

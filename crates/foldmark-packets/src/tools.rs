@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::arguments::{first_of, is_id, label, scalar};
 use crate::harness::{self, Tool};
-use crate::shell::{self, Shape};
+use crate::shell::{self, Shape, Sight};
 use crate::{Check, ReceiptKind, Todos, edits, javascript};
 
 const COMMAND_KEYS: &[&str] = &["command", "cmd", "commands", "script", "CommandLine", "keystrokes"];
@@ -141,6 +141,12 @@ impl ToolRoles {
         self
     }
 
+    /// States what the tool called `name` does, unless that has been stated.
+    pub fn with_default(mut self, name: impl Into<String>, kind: ActionKind) -> Self {
+        self.stated.entry(name.into()).or_insert(kind);
+        self
+    }
+
     /// What `call` does.
     pub fn action(&self, call: &Call) -> Action {
         let known = harness::tool(call.name());
@@ -225,6 +231,12 @@ impl Action {
             shell: script.shape,
             ..Action::default()
         }
+    }
+
+    /// This action as its polls see it. The last piece of its output may be empty though it failed.
+    pub(crate) fn in_pieces(&self) -> Action {
+        let sight = if self.shell.sight == Sight::Whole { Sight::Failures } else { self.shell.sight };
+        Action { shell: Shape { sight, ..self.shell.clone() }, ..self.clone() }
     }
 
     fn of_patch(patch: &str) -> Action {

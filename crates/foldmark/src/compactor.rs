@@ -10,7 +10,7 @@ use foldmark_archive::{Archive, FileStore, MemoryStore, Store};
 use foldmark_config::Config;
 use foldmark_fold::units::FoldOptions;
 use foldmark_model::{Embedder, Summarizer};
-use foldmark_packets::{ActionKind, Provenance, ToolRoles};
+use foldmark_packets::{ActionKind, Provenance, ToolRoles, Wording};
 use foldmark_transcript::{O200k, Origin, TokenCounter};
 
 use crate::{Preview, Report, Result, Session};
@@ -145,6 +145,12 @@ impl Builder {
         self
     }
 
+    /// Adds a tag or a text of the host's harness to those that foldmark knows.
+    pub fn wording(mut self, wording: Wording, text: &str) -> Self {
+        self.0.provenance = self.0.provenance.with_wording(wording, text);
+        self
+    }
+
     /// Says whose words a user-role message holds unless it states its own origin. By default this is guessed.
     pub fn user_role(mut self, origin: Origin) -> Self {
         self.0.provenance = self.0.provenance.with_user_role(origin);
@@ -191,6 +197,14 @@ impl Builder {
         fold.verify = settings.verifier.is_some();
         fold.knowledge_retention = compression.knowledge_retention;
         fold.analysis_findings_max_tokens = compression.analysis_findings_max_tokens;
+        for (key, text) in compression.harness.wordings() {
+            let Ok(wording) = serde_json::from_value(key.into()) else { continue };
+            settings.provenance = settings.provenance.with_wording(wording, text);
+        }
+        for (key, name) in compression.harness.tools() {
+            let Ok(kind) = serde_json::from_value(key.into()) else { continue };
+            settings.tools = settings.tools.with_default(name, kind);
+        }
         settings.provenance = settings.provenance.with_tools(settings.tools.clone());
         Compactor(Arc::new(settings))
     }

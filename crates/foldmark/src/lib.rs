@@ -79,7 +79,7 @@ pub use foldmark_config::{self as config, Config};
 pub use foldmark_fold::Lost;
 pub use foldmark_lineage::Kept;
 pub use foldmark_model::{self as model, AsyncSummarizer, ModelError, Purpose, Reply, Request, Scripted, Summarizer};
-pub use foldmark_packets::ActionKind;
+pub use foldmark_packets::{ActionKind, Wording};
 pub use foldmark_transcript::{
     self as transcript, Call, Format, Message, O200k, Origin, Part, Role, TokenCounter, ToolResult, Transcript, Usage,
     is_context_overflow,

@@ -50,8 +50,7 @@ impl Session {
 
     fn live_request(&self, view: &View) -> Option<String> {
         let packets = packets(&view.since_drained(), &self.settings().provenance, &[]);
-        let request = packets.iter().rfind(|packet| packet.typed().next().is_some())?;
-        Some(mask(&request.typed().map(|source| source.text()).collect::<Vec<_>>().join("\n")).into_owned())
+        Some(mask(&foldmark_packets::latest_request(&packets)?.1).into_owned())
     }
 
     fn snapshot_at(&self, saved: Option<&Saved>) -> Result<Snapshot> {

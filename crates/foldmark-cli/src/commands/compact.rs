@@ -50,7 +50,7 @@ pub(crate) struct Args {
     /// Take every user-role message for the user's words, instead of guessing which are tool output or harness notes
     #[arg(long)]
     trust_user_role: bool,
-    /// What a tool does, where its name misleads: read, write, run, ask-user or other. May be repeated
+    /// What a tool does, where its name misleads: read, write, run, ask-user, delegate, skill or other. May be repeated
     #[arg(long, value_name = "NAME=KIND", value_parser = tool_role)]
     tool: Vec<(String, ActionKind)>,
     /// Print the record that a model-free compaction would write, and write nothing to the store
@@ -122,8 +122,10 @@ fn tool_role(text: &str) -> Result<(String, ActionKind), &'static str> {
         "write" => ActionKind::Write,
         "run" => ActionKind::Run,
         "ask-user" => ActionKind::AskUser,
+        "delegate" => ActionKind::Delegate,
+        "skill" => ActionKind::Skill,
         "other" => ActionKind::Other,
-        _ => return Err("KIND is read, write, run, ask-user or other"),
+        _ => return Err("KIND is read, write, run, ask-user, delegate, skill or other"),
     };
     Ok((name.to_owned(), kind))
 }

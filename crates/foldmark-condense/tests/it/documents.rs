@@ -111,3 +111,40 @@ fn uniform_output_is_sampled_from_end_to_end() {
     }
     assert_eq!(view.text().matches("10000 lines in all").count(), 1);
 }
+
+#[test]
+fn the_scalars_at_the_top_of_a_json_object_always_show() {
+    let objects =
+        |count| (0..count).map(|n| format!(r#"{{"id":{n},"name":"{}"}}"#, word(n))).collect::<Vec<_>>().join(",");
+    for count in [400, 60_000] {
+        let text = format!(
+            r#"{{"items":[{}],"next_cursor":"c_8Zk2","facets":[{}],"more":true,"tail":[{0}]}}"#,
+            objects(count),
+            objects(300)
+        );
+        for text in [text.replace(',', ",\n"), text] {
+            let view = condense(&text, 400, &Focus::default(), None, &O200k);
+            assert!(
+                view.text().contains(r#""next_cursor":"c_8Zk2""#) && view.text().contains(r#""more":true"#),
+                "{}",
+                view.text()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_lone_error_comes_before_any_filler() {
+    let fillers: [fn(usize) -> String; 4] = [
+        |n| format!("synced the folder of {} without changes", word(n)),
+        |n| format!("src/{}.rs:{n}:use crate::{};", word(n), word(n + 1)),
+        |n| format!("let {} = {n};", word(n)),
+        |n| format!("## {}", word(n)),
+    ];
+    for filler in fillers {
+        let text =
+            lines(500, |n| if n == 317 { "Error: the quota of the bucket is used up".into() } else { filler(n) });
+        let view = condense(&text, 70, &Focus::default(), None, &O200k);
+        assert!(view.text().contains("Error: the quota"), "{}", view.text());
+    }
+}

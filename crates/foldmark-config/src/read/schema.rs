@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use toml_edit::Item;
 
 use super::section::{Findings, Section, Type};
-use super::strays::Sharing::{Ours, Shared};
-use crate::{Api, Compression, Config, Embeddings, Endpoint, Model, OnInvalid, PressureLevel, ProblemKind, Supervisor};
+use super::strays::Sharing::{Named, Ours, Shared};
+use crate::{
+    Api, Compression, Config, Embeddings, Endpoint, Harness, Model, OnInvalid, PressureLevel, ProblemKind, Supervisor,
+};
 
 const SWITCH: Type<bool> = Type { expected: "true or false, without quotes", example: "true", parse: Item::as_bool };
 const COUNT: Type<usize> =
@@ -29,6 +31,15 @@ const PRICE: Type<f64> =
 const OPTIONAL_TEXT: Type<Option<String>> =
     Type { expected: "text in quotes", example: "\"this\"", parse: |item| item.is_str().then(|| text(item)) };
 const TEXT: Type<String> = Type { expected: "text in quotes, and not blank", example: "\"this\"", parse: text };
+/// White space at either end may be part of a wording.
+const TEXTS: Type<Vec<String>> = Type {
+    expected: "a list of texts in quotes, none of them blank",
+    example: "[\"this\", \"that\"]",
+    parse: |item| {
+        let texts = item.as_array()?.iter().map(|value| value.as_str().filter(|text| !text.trim().is_empty()));
+        texts.map(|text| text.map(|text| text.replace("\r\n", "\n"))).collect()
+    },
+};
 const URL: Type<String> = Type {
     expected: "a URL that starts with http:// or https://",
     example: "\"http://127.0.0.1:8080/v1\"",
@@ -112,6 +123,11 @@ fn compression(table: &mut Section<'_, '_>, to: &mut Compression, endpoints: &En
     if let Some(levels) = table.list("pressure_levels", level) {
         to.pressure_levels = levels;
     }
+    // Its keys are common words, which a host may well use in the tables that it shares.
+    table.table("harness", Named, |table| {
+        to.harness.wordings = texts(table, Harness::WORDINGS);
+        table.table("tools", Named, |table| to.harness.tools = texts(table, Harness::KINDS));
+    });
     table.table("attention", Ours, |table| {
         let to = &mut to.attention;
         table.set("enabled", &SWITCH, &mut to.enabled);
@@ -122,6 +138,11 @@ fn compression(table: &mut Section<'_, '_>, to: &mut Compression, endpoints: &En
             table.set("verify_hash", &SWITCH, &mut to.governance.verify_hash);
         });
     });
+}
+
+/// Each text of the lists under `keys`, after its key.
+fn texts(table: &mut Section<'_, '_>, keys: &'static str) -> Vec<(&'static str, String)> {
+    keys.split(' ').flat_map(|key| table.get(key, &TEXTS).into_iter().flatten().map(move |text| (key, text))).collect()
 }
 
 fn supervisor(table: &mut Section<'_, '_>, to: &mut Supervisor, endpoints: &Endpoints) {

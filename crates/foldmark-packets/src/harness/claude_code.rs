@@ -53,7 +53,18 @@ pub(super) const HARNESS: Harness = Harness {
             ],
         ),
         (Wording::Running, &["Async agent launched", "Command was manually backgrounded"]),
-        (Wording::Failure, &["<tool_use_error>", "API Error: "]),
+        (
+            Wording::Failure,
+            &[
+                "<tool_use_error>",
+                "API Error: ",
+                "File does not exist.",
+                "File has been modified since read",
+                "File has not been read yet",
+                "Request failed with status code ",
+                "String to replace not found",
+            ],
+        ),
         (
             Wording::Denial,
             &[

@@ -94,3 +94,11 @@ fn a_branch_is_not_a_file() {
     }
     assert_eq!(shell("git checkout src/v2.rs").writes, ["src/v2.rs"]);
 }
+
+#[test]
+fn a_substitution_is_one_word_whatever_it_holds() {
+    let commit = shell("git commit -m \"$(cat <<'EOF'\nSay \"a > b.txt\" :)\nEOF\n)\" && git push");
+    assert!(commit.writes.is_empty() && commit.command.unwrap().ends_with(" && git push"));
+    assert_eq!(shell("rg Open $(go env GOPATH)/pkg").kind, ActionKind::Read);
+    assert!(shell("out=$(make)").check.is_some());
+}

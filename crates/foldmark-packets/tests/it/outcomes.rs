@@ -80,3 +80,36 @@ fn a_status_in_the_output_or_of_a_filter_is_not_the_commands() {
         assert_eq!(outcome(command, ToolResult::new(text)), expected, "{command}");
     }
 }
+
+#[test]
+fn a_runners_summary_is_read_through_colour_and_prefixes() {
+    let cases = [
+        ("pytest", "\x1b[31mFAILED\x1b[0m tests/a.py::b", Outcome::Failed),
+        ("bun test", " 12 pass\n 0 fail", Outcome::Passed),
+        ("bun test", " 11 pass\n 1 fail", Outcome::Failed),
+        ("git commit -m x", "[main 1a2b3c4] Fix 3 failed tests", Outcome::Passed),
+        ("mise run lint | tail", "[lint:go] 2 issues:\nFinished in 2s", Outcome::Failed),
+        ("go vet ./...", "(no output)", Outcome::Passed),
+    ];
+    for (command, text, expected) in cases {
+        assert_eq!(outcome(command, ToolResult::new(text)), expected, "{command}");
+    }
+}
+
+#[test]
+fn what_may_hide_a_failure_or_only_quotes_one_has_no_outcome() {
+    let cases = [
+        ("go test ./... | grep ok", "ok  a 1s"),
+        ("go test ./... | head -2", "ok  a 1s\nok  b 1s"),
+        ("go vet ./... > /dev/null", ""),
+        ("eslint .; jest", "a.js:1:1: bad name\nTests: 5 passed"),
+        ("gh run view --log", "3 failed, 1 passed in 2s"),
+        ("gh pr view 3", "12 passed in 2s"),
+        ("python try.py | tail", "a\nb\nc\nError: caught on purpose"),
+        ("grep x a.rs", "Exit code 1"),
+        ("make", "Command aborted"),
+    ];
+    for (command, text) in cases {
+        assert_eq!(outcome(command, ToolResult::new(text)), Outcome::Unknown, "{command}");
+    }
+}

@@ -1,5 +1,8 @@
-use foldmark_packets::{Provenance, packets};
-use foldmark_transcript::{Message, Origin};
+use foldmark_packets::{Outcome, PinKind, Provenance, Wording, latest_request, packets};
+use foldmark_transcript::{Format, Message, Origin};
+use serde_json::json;
+
+use crate::support::{read, step};
 
 fn said(messages: &[Message], provenance: &Provenance) -> Vec<(Origin, String)> {
     let packets = packets(messages, provenance, &[]);
@@ -103,4 +106,69 @@ fn a_tag_within_a_result_is_the_users_only_where_the_harness_puts_it() {
     assert!(reply("ask_followup_question", "<answer>\nno\n</answer>").contains(&Origin::User));
     assert!(reply("read_file", "The user provided feedback:\n<feedback>\nno\n</feedback>").contains(&Origin::User));
     assert_eq!(reply("read_file", "<quiz>\n<answer>no</answer>\n</quiz>"), [Origin::Tool]);
+}
+
+#[test]
+fn a_person_may_write_about_a_tag_for_output() {
+    for text in ["<tool_result> is the tag I want", "<observation>x</observation> should be printed, not logged."] {
+        assert_eq!(origins(&[Message::assistant("Which?"), Message::user(text)]), [Origin::User], "{text}");
+    }
+}
+
+#[test]
+fn a_text_under_a_heading_answers_a_native_call() {
+    let [call, _] = step("read_file", json!({"path": "a.py"}), "");
+    let packets = read(&[call, Message::user("[read_file for 'a.py'] Result:\nimport os")]);
+    assert!(packets.len() == 1 && packets[0].said.is_empty() && !packets[0].held);
+    assert_eq!(packets[0].acts[0].result.as_ref().unwrap().text(), "import os");
+}
+
+#[test]
+fn an_answer_through_a_tool_is_the_users_without_its_wrapping() {
+    let wrapped = r#"User has answered your questions: "Which?"="B". You can now continue with the answers in mind."#;
+    for (tool, result, words) in [
+        ("clarify", "Invalid ones", "Invalid ones"),
+        ("human_input", "B", "B"),
+        ("AskUserQuestion", wrapped, r#""Which?"="B""#),
+    ] {
+        let packet = read(&step(tool, json!({}), result)).remove(0);
+        assert_eq!((packet.said[0].text(), packet.kind_of(&packet.said[0])), (words, Some(PinKind::Answer)));
+    }
+}
+
+#[test]
+fn a_slash_command_is_the_request_and_its_template_is_not() {
+    let command = Message::user("<command-message>tidy</command-message>\n<command-name>/tidy</command-name>");
+    assert_eq!(latest_request(&read(&[command, Message::user("Review all files.")])), Some((0, "/tidy".to_owned())));
+    let local = Message::user("<command-name>/clear</command-name>\n<command-message>clear</command-message>");
+    assert_eq!(latest_request(&read(&[local, Message::user("Go on.")])), Some((1, "Go on.".to_owned())));
+}
+
+#[test]
+fn people_are_told_apart_by_name() {
+    let message =
+        Message::from_json(Format::OpenAiChat, r#"{"role":"user","name":"Zo\u00eb","content":"Hi"}"#).unwrap();
+    let packets = read(&[message, Message::user("Hi")]);
+    assert_eq!([packets[0].said[0].speaker(), packets[1].said[0].speaker()], [Some("Zoë"), None]);
+}
+
+#[test]
+fn a_note_that_is_sent_again_shares_its_key() {
+    let note = |folder| Message::user(format!("<environment_context>\n{folder}\n</environment_context>"));
+    let packets = read(&[note("/a"), note("/b"), Message::user("<turn_aborted>x</turn_aborted>")]);
+    let keys: Vec<_> = packets.iter().map(|packet| packet.said[0].renews()).collect();
+    assert!(keys[0].is_some() && keys[0] == keys[1] && keys[2].is_none(), "{keys:?}");
+}
+
+#[test]
+fn a_host_adds_its_own_wordings_in_any_order() {
+    let added =
+        [(Wording::NoteTag, "notice"), (Wording::Denial, "Vetoed"), (Wording::Denial, "Barred"), (Wording::Note, "")];
+    let with = |provenance: Provenance, (wording, text): (Wording, &str)| provenance.with_wording(wording, text);
+    let provenance = added.into_iter().fold(Provenance::default(), with);
+    assert_eq!(said(&[Message::user("<notice>x</notice>\nGo")], &provenance)[1], (Origin::User, "Go".to_owned()));
+    assert_eq!(packets(&step("deploy", json!({}), "Vetoed."), &provenance, &[])[0].acts[0].outcome, Outcome::Denied);
+    let reversed = added.into_iter().rev().fold(Provenance::default(), with);
+    let form = r#"{"tools":{},"user_role":null,"wordings":{"note_tag":["notice"],"denial":["Barred","Vetoed"]}}"#;
+    assert_eq!([provenance, reversed].map(|it| serde_json::to_string(&it).unwrap()), [form, form]);
 }

@@ -184,3 +184,31 @@ fn a_run_of_assistant_messages_can_be_cut() {
     let chat = (0..30).fold(asked(), |chat, n| chat.assistant(&source(n, 10))).call("look", json!({}), "the news");
     assert!(compact(&session(), &chat, 2_000).transcript.messages().last().unwrap().json().contains("the news"));
 }
+
+#[test]
+fn a_host_describes_its_harness_in_the_config_or_in_code() {
+    let request = |builder: foldmark::Builder| {
+        let chat =
+            Chat::new(foldmark::Format::Anthropic).user("Set it up.").work(14).user("<notice>Quota is low.</notice>");
+        let session = builder.build().session("test");
+        let record = chat.work(14).compacted(&session, 1_500).record();
+        record.contains("Quota is low.")
+    };
+    let file = "version = 3\n[compression.harness]\nnote_tag = [\"notice\"]";
+    let builder = crate::support::builder;
+    assert!(request(builder()));
+    assert!(!request(builder().config(foldmark::Config::parse(file).unwrap().config)));
+    assert!(!request(builder().wording(foldmark::Wording::NoteTag, "notice")));
+}
+
+#[test]
+fn every_key_that_the_config_takes_for_a_harness_has_a_meaning() {
+    // A key that is not known is answered with those that are.
+    let keys = |table: &str| {
+        let loaded = foldmark::Config::parse(format!("version = 3\n[{table}]\nxxxxxxxx = 1")).unwrap();
+        let listed = loaded.warnings[0].advice.split(';').next().unwrap().strip_prefix("that table takes ").unwrap();
+        listed.split(", ").filter(|key| *key != "tools").map(serde_json::Value::from).collect::<serde_json::Value>()
+    };
+    serde_json::from_value::<Vec<foldmark::Wording>>(keys("compression.harness")).unwrap();
+    serde_json::from_value::<Vec<foldmark::ActionKind>>(keys("compression.harness.tools")).unwrap();
+}
