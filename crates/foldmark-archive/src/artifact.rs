@@ -4,13 +4,14 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use foldmark_transcript::text::clip;
+use serde::Serialize;
 use serde_json::json;
 
 use crate::file::disk;
 use crate::{Archive, Digest, Error, Result};
 
 /// A text in a private file named by its SHA-256, beside a JSON manifest of its pages.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Artifact {
     path: PathBuf,
     manifest: PathBuf,
@@ -18,7 +19,7 @@ pub struct Artifact {
 }
 
 /// At most [`Artifact::PAGE_BYTES`] of an artifact. It ends at the end of a line, unless the line is longer than that.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Page {
     bytes: Range<usize>,
     lines: RangeInclusive<usize>,

@@ -103,6 +103,22 @@ pub enum Error {
 }
 
 impl Error {
+    /// A name for the kind of error, which no release changes.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Missing { .. } => "missing",
+            Self::Corrupt { .. } => "corrupt",
+            Self::Io { .. } => "io",
+            Self::Store { .. } => "store",
+            Self::Conflict { .. } => "conflict",
+            Self::SessionExists { .. } => "session_exists",
+            Self::NewerFormat { .. } => "newer_format",
+            Self::UnknownHandle { .. } => "unknown_handle",
+            Self::AmbiguousHandle { .. } => "ambiguous_handle",
+            Self::Invalid { .. } => "invalid_argument",
+        }
+    }
+
     /// Whether stored content is missing or corrupt, so that trying again will not help.
     pub fn is_damage(&self) -> bool {
         matches!(self, Self::Missing { .. } | Self::Corrupt { .. })

@@ -3,11 +3,12 @@
 use std::ops::RangeInclusive;
 
 use foldmark_model::{ModelError, Reply, Stop};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Why a model's answer was not used. `result` is a position in the round.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
+#[serde(tag = "code", content = "detail", rename_all = "snake_case")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each field is explained by its variant")]
 pub enum Voided {

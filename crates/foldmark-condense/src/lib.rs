@@ -4,6 +4,7 @@
 //! - [`extract`] makes the view of ranges that the caller chose.
 //! - A [`Round`] shares one budget among the results of several calls, and can put the choice to a model as a
 //!   [`Question`].
+//! - [`PendingOutput`] and [`PendingRound`] archive the originals first. Nothing else here does I/O.
 //! - [`diagnostics`] finds the lines that say what went wrong, and a [`Sign`] is what a line or an output shows of
 //!   how a run went.
 //!
@@ -21,6 +22,7 @@
 //! ```
 
 mod answer;
+mod archived;
 mod fields;
 mod fit;
 mod focus;
@@ -42,6 +44,7 @@ mod trouble;
 mod view;
 
 pub use answer::Voided;
+pub use archived::{Condensed, CondensedRound, Pending, PendingOutput, PendingRound};
 pub use focus::Focus;
 pub use output::Output;
 pub use question::{Question, Selection};

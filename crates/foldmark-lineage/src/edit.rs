@@ -46,7 +46,7 @@ pub(crate) fn bound_reasoning(message: &Message) -> impl Iterator<Item = usize> 
 
 /// How to turn the messages that were passed in into those to send: the first `leading` as they are, then the
 /// record as a user message, then the kept ones.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Edit {
     /// How many messages come before the record: the system text, or all of them if there is no new record.
@@ -60,7 +60,7 @@ pub struct Edit {
 }
 
 /// One message that stays.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Kept {
     /// Its index among the messages that were passed in.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldmark_archive::Batch;
+use foldmark_packets::Frame;
 use foldmark_transcript::{Message, Transcript};
 
 use crate::{Entry, Error, Lineage, Result};
@@ -36,6 +37,26 @@ impl Lineage {
         }
         let leading = transcript.messages().iter().take(view.leading).cloned();
         Ok(transcript.with_messages(leading.chain(history.into_values()).collect()))
+    }
+
+    /// The messages that were archived by the compaction whose record is in `text` and by those before it, oldest
+    /// first: what each drained, then the originals of what it edited. An edited record is known by the id that it
+    /// names. `None` if `text` holds no record of this session's.
+    pub fn archived_behind(&self, text: &str) -> Result<Option<Vec<Message>>> {
+        let Some(frame) = Frame::find(text) else { return Ok(None) };
+        let tree = self.tree()?;
+        let named = || tree.list.iter().rfind(|listed| listed.checkpoint.id().to_string().starts_with(&frame.id));
+        let exact = text.get(frame.bytes.clone()).and_then(|record| tree.of_record(record));
+        let Some(newest) = exact.or_else(named) else { return Ok(None) };
+        let mut messages = Vec::new();
+        for listed in tree.line_of(newest.checkpoint.id()).collect::<Vec<_>>().into_iter().rev() {
+            let body = self.read(listed)?.body;
+            let drained = self.archive.links(&listed.checkpoint)?.into_iter().take(body.drained.len());
+            for digest in drained.chain(body.kept.iter().filter_map(|stayed| stayed.original)) {
+                messages.push(self.archive.message(&digest)?);
+            }
+        }
+        Ok(Some(messages))
     }
 
     /// Takes back the latest compaction of `transcript`, and gives what would be sent had it not happened.

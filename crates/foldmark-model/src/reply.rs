@@ -15,9 +15,12 @@ pub enum Stop {
 }
 
 /// What a model answered. Nothing in it has been checked.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// Its serde form needs only `text`. `usage` is a pair of input and output tokens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
     text: String,
+    #[serde(default)]
     stop: Stop,
     usage: Option<(usize, usize)>,
     cost: Option<f64>,
@@ -46,7 +49,7 @@ impl Reply {
     /// Sets the price of the call, in any one currency. A negative or non-finite price counts as unknown.
     #[must_use]
     pub fn with_cost(mut self, cost: f64) -> Self {
-        self.cost = (cost.is_finite() && cost >= 0.0).then_some(cost);
+        self.cost = Some(cost);
         self
     }
 
@@ -82,7 +85,7 @@ impl Reply {
 
     /// The price of the call, when it is known.
     pub fn cost(&self) -> Option<f64> {
-        self.cost
+        self.cost.filter(|cost| cost.is_finite() && *cost >= 0.0)
     }
 }
 

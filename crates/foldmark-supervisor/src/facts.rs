@@ -1,11 +1,11 @@
 //! What really happened in a session, live or archived.
 
 use std::collections::HashMap;
-use std::iter;
 
-use foldmark_archive::{Archive, Batch, Checkpoint, Digest, Error, Text};
+use foldmark_archive::{Archive, Batch, Digest, Error, Text};
 use foldmark_condense::view_handle;
-use foldmark_packets::{Act, Frame, Packet, Provenance, Source, packets};
+use foldmark_lineage::Lineage;
+use foldmark_packets::{Act, Packet, Provenance, Source, packets};
 use foldmark_transcript::{Message, Origin, Role};
 
 use crate::claims::is_recall;
@@ -35,22 +35,13 @@ impl Facts {
     /// # Errors
     /// The archive cannot be read, or is damaged.
     pub fn with_archive(live: &[Message], provenance: &Provenance, archive: &Archive) -> Result<Self, Error> {
-        let checkpoints = archive.checkpoints()?;
+        let lineage = Lineage::new(archive.clone());
         let mut user_messages = live.iter().filter(|message| message.role() == Role::User);
-        let newest = user_messages.find_map(|message| checkpoint_of(&message.text(), &checkpoints));
-        let parent = |child: &&Checkpoint| checkpoints.iter().find(|parent| Some(parent.id()) == child.parent());
-        let line: Vec<_> = iter::successors(newest, parent).take(checkpoints.len()).collect();
-
-        let mut messages = Vec::new();
-        for checkpoint in line.into_iter().rev() {
-            for link in archive.links(checkpoint)? {
-                match archive.message(&link) {
-                    // An index or data, not a message.
-                    Err(Error::Invalid { .. }) => {}
-                    message => messages.push(message?),
-                }
-            }
-        }
+        let mut messages = match user_messages.find_map(|message| lineage.archived_behind(&message.text()).transpose())
+        {
+            Some(Err(foldmark_lineage::Error::Archive(error))) => return Err(error),
+            archived => archived.transpose().map_err(Error::store)?.unwrap_or_default(),
+        };
         messages.extend_from_slice(live);
         let mut facts = Self::new(&messages, provenance);
         let mut originals = HashMap::new();
@@ -116,14 +107,6 @@ fn named_by(handle: &str, archive: &Archive) -> Result<Vec<Digest>, Error> {
 fn is_raw_output(digest: Digest, bytes: &[u8]) -> bool {
     let mut batch = Batch::default();
     batch.add_bytes(bytes) == digest || str::from_utf8(bytes).is_ok_and(|text| batch.add_text(text) == digest)
-}
-
-/// The checkpoint that wrote the record in `text`. One that took in late messages has another id than the record
-/// names, but its header has the record's digest.
-fn checkpoint_of<'a>(text: &str, checkpoints: &'a [Checkpoint]) -> Option<&'a Checkpoint> {
-    let frame = Frame::find(text)?;
-    let digest = Digest::of(text.get(frame.bytes)?.as_bytes()).to_string();
-    checkpoints.iter().rfind(|found| found.id().to_string().starts_with(&frame.id) || found.header().contains(&digest))
 }
 
 /// The tool and all its arguments, or the command of an agent that has no tools.

@@ -39,7 +39,7 @@ pub use detectors::{Detector, Detectors, Signal};
 pub use facts::Facts;
 pub use foldmark_config::Supervisor as Settings;
 pub use foldmark_packets::{ActionKind, Provenance, ToolRoles, Wording};
-pub use gate::{Decision, Gate, Handoff, Status, Verdict};
+pub use gate::{Decision, Gate, Handoff, Question, Review, Status, Verdict};
 pub use monitor::{Delivery, Exit, Monitors, Running};
 pub use note::Note;
 pub use recitation::Recitation;

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use crate::{Call, Format, Message, Part, Role, ToolResult};
 
 /// The place of a part in a list of messages.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct PartAt {
     /// The index of the message in the list.
     pub message: usize,

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde::{Serialize, Serializer, ser};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::count::Remembered;
 use crate::envelope::{self, Frame, Opened};
@@ -36,6 +38,13 @@ struct Preamble {
 impl Preamble {
     fn new(system: Arc<str>, tools: Arc<str>) -> Arc<Self> {
         Arc::new(Self { system, tools, ..Self::default() })
+    }
+}
+
+/// For `serde_json`: [`to_json`](Transcript::to_json) byte for byte, with JSON Lines as a list.
+impl Serialize for Transcript {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RawValue::from_string(self.to_one_json()).map_err(ser::Error::custom)?.serialize(serializer)
     }
 }
 
@@ -162,8 +171,12 @@ impl Transcript {
 
     /// The same as a value, with JSON Lines as a list. A lone surrogate becomes U+FFFD.
     pub fn to_value(&self) -> Value {
+        Json::trusted(&self.to_one_json()).to_value()
+    }
+
+    fn to_one_json(&self) -> String {
         let frame = if *self.frame == Frame::Lines { &Frame::Bare } else { &*self.frame };
-        Json::trusted(&frame.write(&self.messages)).to_value()
+        frame.write(&self.messages)
     }
 
     /// The size of the system text outside the list, and of the tool definitions. Remembered.

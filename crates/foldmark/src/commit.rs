@@ -1,113 +1,98 @@
-//! Checks a planned compaction, archives it, reads it back and commits it.
+//! Carries out a plan.
 
+use foldmark_archive::Digest;
 use foldmark_fold::units::Rejection;
+use foldmark_lineage::Key;
 use foldmark_record::Draft;
 use foldmark_transcript::Transcript;
 
-use crate::plan::governance;
+use crate::plan::recipe;
+use crate::state::State;
 use crate::{Compaction, Error, FoldKind, Plan, Result, Session, Status};
 
-impl Session {
-    /// Carries out `plan`, and returns only once its checkpoint is durable.
-    ///
-    /// `transcript` is the caller's as it is now. Messages appended since the plan was made are kept, on top of the
-    /// budget.
-    ///
-    /// # Errors
-    /// [`Error::Changed`] if anything else has changed, [`Error::Rejected`] in strict mode, and failures of the store.
-    pub fn commit(&self, mut plan: Plan, transcript: &Transcript) -> Result<Compaction> {
-        let rejection = self.take_answers(&mut plan)?;
-        self.check_governance(&plan, transcript)?;
-        let planned = plan.view.transcript().messages().len();
-        let rules = plan.is_due().then(|| governance(plan.view.transcript(), planned, &plan.state));
-        let added: usize = transcript.messages().iter().skip(planned).map(|late| late.tokens(self.counter())).sum();
-        plan.view.catch_up(transcript);
-        plan.report.tokens_after += added;
-        match (plan.work.take(), rejection) {
+impl Plan {
+    pub(crate) fn commit(mut self, session: &Session, transcript: &Transcript) -> Result<Compaction> {
+        if self.session.archive().session() != session.archive().session() {
+            return Err(Error::Changed);
+        }
+        self.session = Session { focus: self.session.focus.take(), ..session.clone() };
+        let rejection = self.take_answers()?;
+        let planned = self.view.transcript().messages().len();
+        let governance = self.check_governance(transcript, planned)?;
+        let added: usize = transcript.messages().iter().skip(planned).map(|late| late.tokens(session.counter())).sum();
+        self.view.catch_up(transcript);
+        self.report.tokens_after += added;
+        match (self.work.take(), rejection) {
             (None, _) => {}
-            (Some(work), Some(_)) if work.cooldown.is_some() => {
-                let checkpoint = plan.view.base().map(|base| base.checkpoint().id());
-                self.update(|state| state.cooldown = work.cooldown.map(|size| (checkpoint, size)))?;
-                plan.report.status = Status::Deferred;
-                self.emit(&mut plan);
-            }
-            (Some(_), Some(rejection)) if self.settings().strict => {
-                plan.report.status = Status::Deferred;
-                self.emit(&mut plan);
-                return Err(Error::Rejected(rejection));
+            (Some(work), Some(rejection)) if work.cooldown.is_some() || session.settings().strict => {
+                self.report.status = Status::Deferred;
+                self.emit();
+                let size = work.cooldown.ok_or(Error::Rejected(rejection))?;
+                let checkpoint = self.view.base().map(|base| base.checkpoint().id());
+                session.update(|state| state.cooldown = Some((checkpoint, size)))?;
             }
             (Some(work), _) => {
-                plan.report.describe(work.draft.figures());
-                plan.report.tokens_after += added;
-                plan.report.governance = rules;
-                self.write(&mut plan, work.draft)?;
-                self.emit(&mut plan);
-                self.settings().after.iter().for_each(|hook| hook(&plan.report));
+                self.report.describe(work.draft.figures());
+                self.report.tokens_after += added;
+                self.write(work.draft, governance)?;
+                self.emit();
+                session.settings().after.iter().for_each(|hook| hook(&self.report));
             }
         }
-        let compaction = Compaction::of(&plan.view, plan.report);
-        if let Some(sent) = plan.sent {
-            self.note_sent(sent, &compaction);
-        }
-        Ok(compaction)
+        let compaction = Compaction::of(&self.view, self.report);
+        Ok(Compaction { ticket: self.model.map(|model| session.issue_ticket(model, &compaction)), ..compaction })
     }
 
     /// Validates what the model said and rewrites the record with it. The calls are paid for whatever follows.
-    fn take_answers(&self, plan: &mut Plan) -> Result<Option<Rejection>> {
-        let Some(work) = plan.work.as_deref_mut() else { return Ok(None) };
+    fn take_answers(&mut self) -> Result<Option<Rejection>> {
+        let Some(work) = self.work.as_deref_mut() else { return Ok(None) };
         let Some(folding) = work.folding.take() else { return Ok(None) };
         let (verified, report) = folding.finish();
         let was_asked = !report.spend.is_empty();
-        plan.report.session_spend = self.update(|state| {
+        self.report.session_spend = self.session.update(|state| {
             state.spend.add(&report.spend);
             state.spend.clone()
         })?;
-        plan.report.model = Some(report);
+        self.report.model = Some(report);
         match verified {
             Ok(verified) if was_asked => {
-                work.draft.accept(verified, &plan.view);
-                plan.report.fold = Some(if self.settings().fold.prose { FoldKind::Prose } else { FoldKind::Units });
+                work.draft.accept(verified, &self.view);
+                let is_prose = self.session.settings().fold.prose;
+                self.report.fold = Some(if is_prose { FoldKind::Prose } else { FoldKind::Units });
                 Ok(None)
             }
             verified => Ok(verified.err()),
         }
     }
 
-    fn check_governance(&self, plan: &Plan, transcript: &Transcript) -> Result<()> {
-        let planned = plan.view.transcript().messages().len();
-        let switches = &self.config().compression.attention.governance;
-        let is_foreign = plan.session.archive().session() != self.archive().session();
-        // A plan to do nothing does not depend on the system text or pins.
-        let same = |(then, now): (&foldmark_transcript::Message, &foldmark_transcript::Message)| {
-            then.identity() == now.identity()
+    /// A hash of the system text, the pins and the `planned` messages, which must be the same `now`.
+    fn check_governance(&self, now: &Transcript, planned: usize) -> Result<Digest> {
+        let then = self.view.transcript();
+        let hash = |transcript: &Transcript, state: &State| {
+            let pins = serde_json::json!([state.host, state.open_calls]).to_string();
+            let rules = Key::of_envelope(transcript).mixed(pins.as_bytes());
+            // A plan to do nothing does not depend on the system text or pins, and commits no hash.
+            transcript.messages().iter().take(if self.is_due() { planned } else { 0 }).fold(rules, Key::then).digest()
         };
-        let holds = || -> Result<bool> {
-            Ok(match plan.is_due() {
-                true => {
-                    governance(transcript, planned, &self.state()?)
-                        == governance(plan.view.transcript(), planned, &plan.state)
-                }
-                false => plan.view.transcript().messages().iter().zip(transcript.messages()).all(same),
-            })
+        let (governance, switches) = (hash(then, &self.state), &self.session.config().compression.attention.governance);
+        let holds = match self.is_due() {
+            _ if !(switches.enabled && switches.verify_hash) => true,
+            true => hash(now, &self.session.state()?) == governance,
+            false => then.messages().iter().zip(now.messages()).all(|(then, now)| then.identity() == now.identity()),
         };
-        if is_foreign || transcript.messages().len() < planned || switches.enabled && switches.verify_hash && !holds()?
-        {
-            return Err(Error::Changed);
-        }
-        Ok(())
+        (holds && now.messages().len() >= planned).then_some(governance).ok_or(Error::Changed)
     }
 
-    fn write(&self, plan: &mut Plan, draft: Draft) -> Result<()> {
+    fn write(&mut self, draft: Draft, governance: Digest) -> Result<()> {
         let mut record = draft.finish()?;
+        // The commit uses these up, so a retry comes without them.
+        let carried = std::mem::take(&mut self.state.hint.carry);
         // A fallback counts as model-free, so that the same call tries the summarizer again.
-        let with_model = plan.report.fold != Some(FoldKind::ModelFree);
-        record.recipe = plan.session.recipe(plan.report.budget.unwrap_or_default(), &plan.state, with_model);
-        record.governance = plan.report.governance.unwrap_or(record.id);
-        plan.report.checkpoint = Some(plan.view.checkpoint_id(record.id));
-        self.lineage().commit(&mut plan.view, record, &plan.report)?;
-        if !plan.state.hint.carry.is_empty() {
-            self.update(|state| state.hint.carry.retain(|item| !plan.state.hint.carry.contains(item)))?;
-        }
-        Ok(())
+        let with_model = self.report.model.as_ref().is_some_and(|model| model.rejection.is_none());
+        record.recipe = recipe(&self.session, self.report.budget.unwrap_or_default(), &self.state, with_model);
+        (record.governance, self.report.governance) = (governance, Some(governance));
+        self.report.checkpoint = Some(self.view.checkpoint_id(record.id));
+        self.session.lineage().commit(&mut self.view, record, &self.report)?;
+        self.session.update(|state| state.hint.carry.retain(|item| !carried.contains(item)))
     }
 }

@@ -1,6 +1,6 @@
 //! The settings that sessions share.
 
-use std::collections::HashSet;
+use std::collections::VecDeque;
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
@@ -41,8 +41,8 @@ pub(crate) struct Settings {
     pub(crate) telemetry_key: [u8; 32],
     pub(crate) before: Vec<Hook<Preview>>,
     pub(crate) after: Vec<Hook<Report>>,
-    /// The models about which warnings have been given.
-    pub(crate) warned: Mutex<HashSet<String>>,
+    /// The latest models about which warnings have been given.
+    pub(crate) warned: Mutex<VecDeque<String>>,
 }
 
 impl Compactor {
@@ -112,6 +112,13 @@ impl Builder {
     /// Lets this model judge whether each quote entails its claim. It can only lower a status.
     pub fn verifier(mut self, verifier: impl Summarizer + 'static) -> Self {
         self.0.verifier = Some(Arc::new(verifier));
+        self
+    }
+
+    /// Has claims verified though no [verifier](Self::verifier) is set, for a caller that answers those requests
+    /// itself or through [`Plan::ask_async`](crate::Plan::ask_async). Any other driver puts them to the summarizer.
+    pub fn verify(mut self, verify: bool) -> Self {
+        self.0.fold.verify = verify;
         self
     }
 
@@ -194,7 +201,7 @@ impl Builder {
         fold.prompt.clone_from(&compression.prompt);
         fold.prose = !compression.attention.enabled;
         fold.validate = compression.attention.validator;
-        fold.verify = settings.verifier.is_some();
+        fold.verify |= settings.verifier.is_some();
         fold.knowledge_retention = compression.knowledge_retention;
         fold.analysis_findings_max_tokens = compression.analysis_findings_max_tokens;
         for (key, text) in compression.harness.wordings() {

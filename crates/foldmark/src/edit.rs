@@ -2,13 +2,13 @@
 
 use foldmark_lineage::View;
 use foldmark_transcript::{Format, Transcript};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Kept, Report, Result};
+use crate::{Kept, Report, Result, Ticket};
 
 /// The result of a call that may compact.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Compaction {
     /// What to send.
@@ -17,11 +17,13 @@ pub struct Compaction {
     pub edit: Edit,
     /// What was done.
     pub report: Report,
+    /// For [`Session::after_reply_to`](crate::Session::after_reply_to), if the result was prepared for a model.
+    pub ticket: Option<Ticket>,
 }
 
 /// How to turn the messages that were passed in into those to send: the first `leading` as they are, then the
 /// record as a user message, then the kept ones.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Edit {
     /// How many messages come before the record: the system text, or all of them if there is no new record.
@@ -37,7 +39,7 @@ pub struct Edit {
 impl Compaction {
     pub(crate) fn of(view: &View, report: Report) -> Compaction {
         let (transcript, foldmark_lineage::Edit { leading, record, merged, kept, .. }) = view.present();
-        Compaction { transcript, edit: Edit { leading, record, merged, kept }, report }
+        Compaction { transcript, edit: Edit { leading, record, merged, kept }, report, ticket: None }
     }
 }
 

@@ -1,9 +1,13 @@
 //! What can go wrong. After any error the caller's transcript is as it was.
 
+use serde::{Serialize, Serializer};
+
 /// The result of a session's operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation did nothing.
+///
+/// It serialises as its [`code`](Self::code), its `message`, and the `irreducible` size, if it has one.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -70,6 +74,35 @@ pub enum Error {
         /// Why it could not be.
         cause: String,
     },
+}
+
+impl Error {
+    /// A name for the kind of error, which no release changes. An error of the archive gives its own.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Error::CannotFit { .. } => "cannot_fit",
+            Error::TooManyBytes { .. } => "too_many_bytes",
+            Error::UnknownRecord { .. } => "unknown_record",
+            Error::Changed => "changed",
+            Error::Rejected(_) => "rejected",
+            Error::Conflict => "conflict",
+            Error::NothingToUndo => "nothing_to_undo",
+            Error::Unverified(_) => "unverified",
+            Error::Archive(error) => error.code(),
+            Error::Transcript(_) => "invalid_transcript",
+            Error::Stored { .. } => "unreadable_store",
+        }
+    }
+}
+
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut form = serde_json::json!({"code": self.code(), "message": self.to_string()});
+        if let Error::CannotFit { irreducible, .. } | Error::TooManyBytes { irreducible, .. } = self {
+            form["irreducible"] = (*irreducible).into();
+        }
+        form.serialize(serializer)
+    }
 }
 
 impl From<foldmark_lineage::Error> for Error {

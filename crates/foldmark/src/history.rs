@@ -1,15 +1,19 @@
 //! A session's past: its compactions, the messages that they took, and the history that it may hold.
 
-use foldmark_archive::{Citation, Digest};
+use foldmark_archive::{Citation, Digest, Span};
+use foldmark_fold::units::{self, Unit};
 use foldmark_lineage::Saved;
-use foldmark_transcript::{Message, Transcript};
+use foldmark_packets::{latest_request, packets};
+use foldmark_record::Carried;
+use foldmark_transcript::{Message, Transcript, secrets::mask};
+use serde::Serialize;
 
 #[cfg(doc)]
 use crate::Error;
-use crate::{Compaction, Report, Result, Session};
+use crate::{Compaction, Plan, Report, Result, Session};
 
 /// One compaction of a session, as it was committed.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct PastCompaction {
     /// The checkpoint's id.
@@ -24,6 +28,24 @@ pub struct PastCompaction {
     pub citations: Vec<Citation>,
     /// Whether it has been undone.
     pub undone: bool,
+}
+
+/// Where the task stands. Credentials are masked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// How many compactions lie behind it.
+    pub compactions: usize,
+    /// The user's latest request.
+    pub goal: Option<String>,
+    /// The host's live plan.
+    pub plan: Option<String>,
+    /// The host's pins, then the drained lines of the user's that read like rules.
+    pub rules: Vec<String>,
+    /// What had failed, still ran or was left open at the last compaction.
+    pub open_loops: Vec<String>,
+    /// Established decisions, constraints and preferences, each with the spans that it rests on.
+    pub knowledge: Vec<(String, Vec<Span>)>,
 }
 
 /// The live context of a session that holds its own history. [`Session::resume`] gives it.
@@ -84,6 +106,38 @@ impl Session {
     pub fn export(&self) -> Result<Transcript> {
         Ok(self.lineage().export()?)
     }
+
+    /// Where the task stood at the session's newest compaction. The goal is the last request that had been drained.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.snapshot_at(self.lineage().newest()?.as_deref())
+    }
+
+    /// Where the task stands in `transcript`, whose own latest request is the goal.
+    pub fn snapshot_of(&self, transcript: &Transcript) -> Result<Snapshot> {
+        let view = self.lineage().view(transcript)?;
+        let snapshot = self.snapshot_at(view.base())?;
+        let request = latest_request(&packets(&view.since_drained(), &self.settings().provenance, &[]));
+        Ok(Snapshot { goal: request.map(|(_, request)| mask(&request).into_owned()).or(snapshot.goal), ..snapshot })
+    }
+
+    fn snapshot_at(&self, saved: Option<&Saved>) -> Result<Snapshot> {
+        let host = self.state()?.host;
+        let carried: Carried = saved.map(Saved::carried).transpose()?.unwrap_or_default();
+        let base = carried.read_back(self.archive())?;
+        let is_known =
+            |unit: &&Unit| unit.is_knowledge() && unit.is_validated() && unit.status() == units::Status::Established;
+        let with_spans = |unit: &Unit| {
+            (unit.text().to_owned(), unit.supports().iter().map(|support| support.span().clone()).collect())
+        };
+        Ok(Snapshot {
+            compactions: saved.map_or(Ok(0), |saved| self.lineage().depth(saved))?,
+            goal: Some(base.request()).filter(|request| !request.is_empty()),
+            plan: host.plan.map(|plan| mask(&plan).into_owned()),
+            rules: host.pins.iter().map(|(_, text)| mask(text).into_owned()).chain(base.rules()).collect(),
+            open_loops: base.open_loops(),
+            knowledge: base.units().iter().filter(is_known).map(with_spans).collect(),
+        })
+    }
 }
 
 impl History {
@@ -110,16 +164,21 @@ impl History {
 
     /// [`Session::before_request`] on the live context, which its result then replaces.
     pub fn before_request(&mut self, model: &str) -> Result<Compaction> {
-        self.session
-            .before_request(self.transcript(), model)
-            .inspect(|result| self.held.replace(result.transcript.clone()))
+        self.run(self.session.plan_request(self.transcript(), model)?)
     }
 
     /// [`Session::after_overflow`] on the live context, which its result then replaces.
     pub fn after_overflow(&mut self, model: &str) -> Result<Compaction> {
-        self.session
-            .after_overflow(self.transcript(), model)
-            .inspect(|result| self.held.replace(result.transcript.clone()))
+        self.run(self.session.plan_overflow(self.transcript(), model)?)
+    }
+
+    /// [`Session::commit`] for a plan of the live context, which its result then replaces.
+    pub fn commit(&mut self, plan: Plan) -> Result<Compaction> {
+        self.session.commit(plan, self.transcript()).inspect(|result| self.held.replace(result.transcript.clone()))
+    }
+
+    fn run(&mut self, plan: Plan) -> Result<Compaction> {
+        self.session.run(plan, self.transcript()).inspect(|result| self.held.replace(result.transcript.clone()))
     }
 
     /// [`Session::undo`] on the live context, which its result then replaces.

@@ -46,6 +46,7 @@
 //! | keep a rule or plan for good | [`Session::pin`], [`Session::set_plan`] |
 //! | add a model's cited claims to the record | [`Builder::summarizer`], [`Session::compact_async`], [`Plan`] |
 //! | retry after a provider refuses a long request | [`is_context_overflow`], [`Session::after_overflow`] |
+//! | report usage from another process, or for overlapping requests | [`Ticket`], [`Session::after_reply_to`] |
 //! | let the session hold the history, and resume it | [`Session::resume`] |
 //! | keep your own message type | [`Message::new`], [`Edit`] |
 //! | load settings or use another store | [`Compactor::builder`], [`Config`], [`Store`] |
@@ -60,21 +61,19 @@ mod edit;
 mod error;
 mod history;
 mod plan;
-mod policy;
 mod report;
 mod session;
-mod snapshot;
 mod state;
 mod telemetry;
+mod trigger;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use compactor::{Builder, Compactor};
-pub use condense::{Condensed, CondensedRound};
 pub use edit::{Compaction, Edit};
 pub use error::{Error, Result};
 pub use foldmark_archive::{self as archive, FileStore, MemoryStore, RecallTools, Store};
-pub use foldmark_condense::Voided;
+pub use foldmark_condense::{Condensed, CondensedRound, Pending, PendingOutput, PendingRound, Voided};
 pub use foldmark_config::{self as config, Config};
 pub use foldmark_fold::Lost;
 pub use foldmark_lineage::Kept;
@@ -84,13 +83,12 @@ pub use foldmark_transcript::{
     self as transcript, Call, Format, Message, O200k, Origin, Part, Role, TokenCounter, ToolResult, Transcript, Usage,
     is_context_overflow,
 };
-pub use history::{History, PastCompaction};
+pub use history::{History, PastCompaction, Snapshot};
 pub use plan::Plan;
-pub use policy::UsageCheck;
 pub use report::{Bands, FoldKind, Lanes, Preview, Report, Status, Warning};
 pub use session::Session;
-pub use snapshot::Snapshot;
 pub use telemetry::Telemetry;
+pub use trigger::{Ticket, UsageCheck};
 
 /// What became of a summarizer's claims, as a [`Report`] tells it.
 pub mod units {

@@ -4,12 +4,11 @@ use std::time::Instant;
 
 use foldmark_archive::Digest;
 use foldmark_fold::units::Folding;
-use foldmark_lineage::{Key, Saved, View};
-use foldmark_model::{ModelError, Reply, Request};
+use foldmark_lineage::{Saved, View};
+use foldmark_model::{AsyncSummarizer, ModelError, Purpose, Reply, Request};
 use foldmark_record::{Brief, Draft, size_within};
 use foldmark_transcript::{Message, Transcript};
 
-use crate::policy::Sent;
 use crate::state::State;
 use crate::{Preview, Report, Result, Session, Status};
 
@@ -38,8 +37,8 @@ pub struct Plan {
     pub(crate) report: Report,
     /// `None` when there is nothing new to fold.
     pub(crate) work: Option<Box<Work>>,
-    /// Set when the model's policy, not a budget, led to this plan.
-    pub(crate) sent: Option<Sent>,
+    /// The model whose limits led to this plan, unless a budget did.
+    pub(crate) model: Option<String>,
     pub(crate) started: Instant,
 }
 
@@ -72,6 +71,14 @@ impl Plan {
         }
     }
 
+    /// Awaits the answer to each of its requests. One model can be both arguments.
+    pub async fn ask_async(&mut self, summarizer: &impl AsyncSummarizer, verifier: &impl AsyncSummarizer) {
+        while let Some(request) = self.next_request() {
+            let is_verify = request.purpose() == Purpose::Verify;
+            self.answer(if is_verify { verifier.ask(request).await } else { summarizer.ask(request).await });
+        }
+    }
+
     /// The record and report that it gives without a model.
     pub fn preview(&self) -> Preview {
         let mut report = self.report.clone();
@@ -80,10 +87,35 @@ impl Plan {
         Preview { record: record.map(str::to_owned), report }
     }
 
+    /// The plan to fit `transcript` into `budget`. An earlier result is reused if `with_model` lists whether a model had
+    /// a part in it.
+    pub(crate) fn new(session: &Session, transcript: &Transcript, budget: usize, with_model: &[bool]) -> Result<Plan> {
+        let (state, counter) = (session.state()?, session.counter());
+        let fitting = |transcript| size_within(transcript, budget, session.config().compression.max_bytes, counter);
+        let mut plan = match fitting(transcript) {
+            Some(tokens) => Plan::idle(session, View::untouched(transcript), state, tokens),
+            None => {
+                let recipes: Vec<_> = with_model.iter().map(|model| recipe(session, budget, &state, *model)).collect();
+                let view = session.lineage().view_for(transcript, &recipes)?;
+                let (shown, _) = view.present();
+                let tokens = if view.is_as_given() { None } else { fitting(&shown) };
+                let messages = || shown.messages().iter().map(Message::estimated_tokens).sum::<usize>();
+                let estimate = || (shown.envelope_tokens(counter) + messages()).max(budget.saturating_add(1));
+                let mut plan = Plan::idle(session, view, state, tokens.unwrap_or_else(estimate));
+                if tokens.is_none() {
+                    plan.fold_to(budget, None)?;
+                }
+                plan
+            }
+        };
+        plan.report.budget = Some(budget);
+        Ok(plan)
+    }
+
     pub(crate) fn idle(session: &Session, view: View, state: State, tokens: usize) -> Plan {
         let status = if view.is_as_given() { Status::Unchanged } else { Status::Reused };
         let report = Report { status, tokens_before: tokens, tokens_after: tokens, ..Report::default() };
-        Plan { session: session.clone(), view, state, report, work: None, sent: None, started: Instant::now() }
+        Plan { session: session.clone(), view, state, report, work: None, model: None, started: Instant::now() }
     }
 
     /// Makes it a plan to fold down to `budget`.
@@ -117,58 +149,15 @@ impl Plan {
     }
 }
 
-impl Session {
-    /// The first step of [`compact`](Self::compact), for a caller that asks the model itself. Nothing is written.
-    ///
-    /// If the same messages were compacted with the same settings before, the plan is to reuse that result.
-    pub fn plan(&self, transcript: &Transcript, budget: usize) -> Result<Plan> {
-        self.draw_up(transcript, budget, self.settings().summarizer.is_some()).map(Plan::announced)
-    }
-
-    pub(crate) fn draw_up(&self, transcript: &Transcript, budget: usize, with_model: bool) -> Result<Plan> {
-        let fitting = |transcript| size_within(transcript, budget, self.config().compression.max_bytes, self.counter());
-        let state = self.state()?;
-        let mut plan = match fitting(transcript) {
-            Some(tokens) => Plan::idle(self, View::untouched(transcript), state, tokens),
-            None => {
-                let view = self.lineage().view_for(transcript, &[self.recipe(budget, &state, with_model)])?;
-                let (shown, _) = view.present();
-                let tokens = if view.is_as_given() { None } else { fitting(&shown) };
-                let messages = || shown.messages().iter().map(Message::estimated_tokens).sum::<usize>();
-                let estimate = || (shown.envelope_tokens(self.counter()) + messages()).max(budget.saturating_add(1));
-                let mut plan = Plan::idle(self, view, state, tokens.unwrap_or_else(estimate));
-                if tokens.is_none() {
-                    plan.fold_to(budget, None)?;
-                }
-                plan
-            }
-        };
-        plan.report.budget = Some(budget);
-        Ok(plan)
-    }
-
-    /// Everything besides the messages that shapes a record.
-    pub(crate) fn recipe(&self, budget: usize, state: &State, with_model: bool) -> Digest {
-        let (settings, compression) = (self.settings(), &self.config().compression);
-        let fold = &settings.fold;
-        let names = [&settings.summarizer, &settings.verifier].map(|model| model.as_ref().map(|model| model.model()));
-        let limits = (
-            fold.knowledge_retention,
-            fold.analysis_findings_max_tokens,
-            fold.max_input_tokens,
-            fold.max_output_tokens,
-        );
-        let model = with_model.then_some((names, &fold.prompt, &self.focus, fold.prose, fold.validate, limits));
-        let shape = (budget, self.counter().name(), compression.max_bytes, compression.strict_alternation);
-        let roles = (format!("{:?}", settings.provenance), settings.recallable);
-        let host = (&state.host, &state.open_calls, &state.hint, state.task, roles);
-        Digest::of(serde_json::json!([shape, host, model]).to_string().as_bytes())
-    }
-}
-
-/// A hash of the system text, the pins and the first `planned` messages.
-pub(crate) fn governance(transcript: &Transcript, planned: usize, state: &State) -> Digest {
-    let pins = serde_json::json!([state.host, state.open_calls]).to_string();
-    let rules = Key::of_envelope(transcript).mixed(pins.as_bytes());
-    transcript.messages().iter().take(planned).fold(rules, Key::then).digest()
+/// A hash of everything besides the messages that shapes a record.
+pub(crate) fn recipe(session: &Session, budget: usize, state: &State, with_model: bool) -> Digest {
+    let (settings, compression) = (session.settings(), &session.config().compression);
+    let fold = &settings.fold;
+    let names = [&settings.summarizer, &settings.verifier].map(|model| model.as_ref().map(|model| model.model()));
+    let retention = (fold.knowledge_retention, fold.analysis_findings_max_tokens);
+    let asking = (&fold.prompt, &session.focus, fold.max_input_tokens, fold.max_output_tokens);
+    let model = with_model.then_some((names, asking, fold.prose, fold.validate, fold.verify, retention));
+    let shape = (budget, settings.counter.name(), compression.max_bytes, compression.strict_alternation);
+    let host = (&state.host, &state.open_calls, &state.hint, state.task, &settings.provenance);
+    Digest::of(serde_json::json!([shape, host, settings.recallable, model]).to_string().as_bytes())
 }

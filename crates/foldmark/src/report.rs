@@ -41,7 +41,8 @@ pub enum FoldKind {
     Prose,
 }
 
-/// Something that the host should know about its settings. Each is given once for a model and compactor.
+/// Something that the host should know about its settings. A compactor gives each once for a model, as long as
+/// that is among the last 256 that it met.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -137,7 +138,7 @@ pub struct Report {
 }
 
 /// A compaction that has not happened. Its handles do not resolve yet, so do not send its record.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Preview {
     /// The record that the result would hold.

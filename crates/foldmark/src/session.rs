@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use foldmark_archive::{Archive, RecallTools};
 use foldmark_config::Config;
 use foldmark_lineage::Lineage;
-use foldmark_model::{AsyncSummarizer, Purpose, Threaded};
+use foldmark_model::{AsyncSummarizer, ModelError, Purpose, Reply, Request, Summarizer, Threaded};
 use foldmark_transcript::{TokenCounter, Transcript};
 
 use crate::compactor::Settings;
-use crate::policy::Sent;
+use crate::trigger::Sent;
 use crate::{Compaction, Compactor, Plan, Preview, Result};
 
 /// One conversation: the unit of privacy and deletion. Cheap to clone.
@@ -17,21 +17,25 @@ use crate::{Compaction, Compactor, Plan, Preview, Result};
 /// Every method that returns a `Result` may block on the store.
 #[derive(Debug, Clone)]
 pub struct Session {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     pub(crate) focus: Option<String>,
 }
 
 #[derive(Debug)]
-struct Shared {
+pub(crate) struct Shared {
     compactor: Compactor,
     lineage: Lineage,
-    live: Mutex<Live>,
+    /// The last request that this process prepared. Losing it costs only precision.
+    sent: Mutex<Option<Sent>>,
 }
 
-/// What this process remembers. Losing it costs only time and precision.
-#[derive(Debug, Default)]
-pub(crate) struct Live {
-    pub(crate) sent: Option<Sent>,
+/// [`Threaded`] without its type parameter, which would keep a future that borrows it from being `Send`.
+struct OnThread(Arc<dyn Summarizer>);
+
+impl AsyncSummarizer for OnThread {
+    async fn ask(&self, request: Request) -> Result<Reply, ModelError> {
+        Threaded::new(self.0.clone()).ask(request).await
+    }
 }
 
 impl Session {
@@ -39,7 +43,7 @@ impl Session {
         let lineage = Lineage::new(archive)
             .with_strict_alternation(compactor.0.config.compression.strict_alternation)
             .with_unknown_records(compactor.0.carry_unknown_records);
-        Session { shared: Arc::new(Shared { compactor, lineage, live: Mutex::default() }), focus: None }
+        Session { shared: Arc::new(Shared { compactor, lineage, sent: Mutex::default() }), focus: None }
     }
 
     /// The same session, whose compactions tell the summarizer to attend to `focus`.
@@ -66,12 +70,33 @@ impl Session {
         budget: usize,
         summarizer: &impl AsyncSummarizer,
     ) -> Result<Compaction> {
-        self.run_async(self.draw_up(transcript, budget, true)?.announced(), transcript, summarizer).await
+        self.run_async(Plan::new(self, transcript, budget, &[true])?.announced(), transcript, summarizer).await
     }
 
     /// What [`compact`](Self::compact) would do without a model. Nothing is written, and no hook is called.
     pub fn preview(&self, transcript: &Transcript, budget: usize) -> Result<Preview> {
-        Ok(self.draw_up(transcript, budget, false)?.preview())
+        Ok(Plan::new(self, transcript, budget, &[false])?.preview())
+    }
+
+    /// The first step of [`compact`](Self::compact), for a caller that asks the model itself. Nothing is written.
+    ///
+    /// If the same messages were compacted with the same settings before, the plan is to reuse that result.
+    pub fn plan(&self, transcript: &Transcript, budget: usize) -> Result<Plan> {
+        // With no summarizer here, the caller may have asked one of its own or none.
+        let with_model = [true, self.settings().summarizer.is_some()];
+        Plan::new(self, transcript, budget, &with_model).map(Plan::announced)
+    }
+
+    /// Carries out `plan`, and returns only once its checkpoint is durable.
+    ///
+    /// `transcript` is the caller's as it is now. Messages appended since the plan was made are kept, on top of the
+    /// budget.
+    ///
+    /// # Errors
+    /// [`Error::Changed`](crate::Error::Changed) if anything else has changed,
+    /// [`Error::Rejected`](crate::Error::Rejected) in strict mode, and failures of the store.
+    pub fn commit(&self, plan: Plan, transcript: &Transcript) -> Result<Compaction> {
+        plan.commit(self, transcript)
     }
 
     /// The session's archive: recall, search, verify and gc.
@@ -95,7 +120,7 @@ impl Session {
     /// Removes the session and everything archived in it.
     pub fn delete(&self) -> Result<()> {
         self.lineage().delete()?;
-        *self.live() = Live::default();
+        *self.sent() = None;
         Ok(())
     }
 
@@ -110,18 +135,16 @@ impl Session {
         self.commit(plan, transcript)
     }
 
-    pub(crate) async fn run_async(
+    /// [`run`](Self::run), awaiting `summarizer`. A blocking verifier is given a thread.
+    pub async fn run_async(
         &self,
         mut plan: Plan,
         transcript: &Transcript,
         summarizer: &impl AsyncSummarizer,
     ) -> Result<Compaction> {
-        while let Some(request) = plan.next_request() {
-            let answer = match self.settings().verifier.clone().filter(|_| request.purpose() == Purpose::Verify) {
-                Some(verifier) => Threaded::new(verifier).ask(request).await,
-                None => summarizer.ask(request).await,
-            };
-            plan.answer(answer);
+        match self.settings().verifier.clone() {
+            Some(verifier) => plan.ask_async(summarizer, &OnThread(verifier)).await,
+            None => plan.ask_async(summarizer, summarizer).await,
         }
         self.commit(plan, transcript)
     }
@@ -130,8 +153,8 @@ impl Session {
         &self.shared.lineage
     }
 
-    pub(crate) fn live(&self) -> MutexGuard<'_, Live> {
-        crate::lock(&self.shared.live)
+    pub(crate) fn sent(&self) -> MutexGuard<'_, Option<Sent>> {
+        crate::lock(&self.shared.sent)
     }
 
     pub(crate) fn settings(&self) -> &Settings {

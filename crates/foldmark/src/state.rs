@@ -7,6 +7,7 @@ use foldmark_model::Spend;
 use foldmark_record::HostPins;
 use serde::{Deserialize, Serialize};
 
+use crate::trigger::Sent;
 use crate::{Result, Session};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub(crate) struct State {
     pub(crate) ratios: BTreeMap<String, usize>,
     /// Ceilings learnt from overflow errors, by model.
     pub(crate) ceilings: BTreeMap<String, usize>,
+    /// The figures that came with tickets, newest first.
+    pub(crate) usages: Vec<Sent>,
     pub(crate) spend: Spend,
 }
 

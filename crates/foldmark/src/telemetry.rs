@@ -4,7 +4,7 @@ use foldmark_fold::units::{FoldReport, FoldSummary};
 use foldmark_model::Spend;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bands, FoldKind, Lanes, Plan, Session, Status};
+use crate::{Bands, FoldKind, Lanes, Plan, Status};
 
 /// One compaction or rejection, as counts, enums, durations and keyed ids. No field can hold text or a path.
 ///
@@ -39,13 +39,14 @@ pub struct Telemetry {
     pub microseconds: u64,
 }
 
-impl Session {
-    pub(crate) fn emit(&self, plan: &mut Plan) {
-        if !self.config().compression.attention.telemetry {
+impl Plan {
+    pub(crate) fn emit(&mut self) {
+        if !self.session.config().compression.attention.telemetry {
             return;
         }
-        let report = &plan.report;
-        let keyed = blake3::keyed_hash(&self.settings().telemetry_key, self.archive().session().as_bytes());
+        let report = &self.report;
+        let keyed =
+            blake3::keyed_hash(&self.session.settings().telemetry_key, self.session.archive().session().as_bytes());
         let telemetry = Telemetry {
             // Six bytes survive a JSON reader that has only floats.
             session: keyed.as_bytes().iter().take(6).fold(0, |id, byte| id << 8 | u64::from(*byte)),
@@ -59,7 +60,7 @@ impl Session {
             lost: report.lost.len(),
             model: report.model.as_ref().map(FoldReport::summary),
             session_spend: report.session_spend.clone(),
-            microseconds: plan.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX),
+            microseconds: self.started.elapsed().as_micros().try_into().unwrap_or(u64::MAX),
         };
         tracing::info!(
             target: "foldmark::telemetry",
@@ -70,6 +71,6 @@ impl Session {
             json = serde_json::to_string(&telemetry).unwrap_or_default(),
             "compaction",
         );
-        plan.report.telemetry = Some(telemetry);
+        self.report.telemetry = Some(telemetry);
     }
 }

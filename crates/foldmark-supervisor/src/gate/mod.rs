@@ -28,6 +28,29 @@ pub enum Decision {
     Finish(Verdict),
 }
 
+/// How far [`Gate::begin`] got.
+#[derive(Clone, Debug)]
+pub enum Review {
+    /// No verifier is needed.
+    Decided(Decision),
+    /// The free checks passed. Ask the verifier, and [`conclude`](Gate::conclude).
+    Ask(Question),
+}
+
+/// What a review still has to ask the verifier.
+#[derive(Clone, Debug)]
+pub struct Question {
+    request: Request,
+    verdict: Verdict,
+}
+
+impl Question {
+    /// What to send.
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+}
+
 /// Runs the free checks and then the verifier, and sends the agent back a bounded number of times in each user turn.
 #[derive(Clone, Debug)]
 pub struct Gate {
@@ -62,20 +85,29 @@ impl Gate {
             (Break(decision), _) => decision,
             (Continue(verdict), None) => self.without_verifier(verdict),
             (Continue(verdict), Some(verifier)) => {
-                let request = self.request(turn, facts, &verdict);
-                self.conclude(verdict, &request, verifier.ask(&request))
+                let question = self.question(turn, facts, verdict);
+                let answer = verifier.ask(&question.request);
+                self.conclude(question, answer)
             }
         }
     }
 
     /// [`review`](Self::review) with an async verifier. The free checks still block on the workspace's files.
     pub async fn review_async(&mut self, turn: &Turn, facts: &Facts, verifier: &impl AsyncSummarizer) -> Decision {
-        match self.free_checks(turn, facts) {
-            Break(decision) => decision,
-            Continue(verdict) => {
-                let request = self.request(turn, facts, &verdict);
-                self.conclude(verdict, &request, verifier.ask(request.clone()).await)
+        match self.begin(turn, facts) {
+            Review::Decided(decision) => decision,
+            Review::Ask(question) => {
+                let answer = verifier.ask(question.request.clone()).await;
+                self.conclude(question, answer)
             }
+        }
+    }
+
+    /// The first step of a review, for a caller that asks the verifier itself. It blocks on the workspace's files.
+    pub fn begin(&mut self, turn: &Turn, facts: &Facts) -> Review {
+        match self.free_checks(turn, facts) {
+            Break(decision) => Review::Decided(decision),
+            Continue(verdict) => Review::Ask(self.question(turn, facts, verdict)),
         }
     }
 
@@ -117,10 +149,10 @@ impl Gate {
         if verdict.reasons.is_empty() { Continue(verdict) } else { Break(self.object(verdict)) }
     }
 
-    fn request(&self, turn: &Turn, facts: &Facts, verdict: &Verdict) -> Request {
+    fn question(&self, turn: &Turn, facts: &Facts, verdict: Verdict) -> Question {
         let paths = verdict.unchecked_paths.iter().map(|path| unchecked(path));
         let doubts: Vec<_> = self.doubts.iter().cloned().chain(paths).take(MOST_LISTED).collect();
-        verifier::request(turn, facts, &doubts, self.settings.gate.max_tokens)
+        Question { request: verifier::request(turn, facts, &doubts, self.settings.gate.max_tokens), verdict }
     }
 
     fn without_verifier(&mut self, verdict: Verdict) -> Decision {
@@ -130,8 +162,10 @@ impl Gate {
         self.finish(Verdict { status, reasons, ..verdict })
     }
 
-    fn conclude(&mut self, verdict: Verdict, request: &Request, answer: Result<Reply, ModelError>) -> Decision {
-        self.handoff.spend.record(request, &answer);
+    /// The last step of a review: takes the verifier's answer, or the reason why there is none.
+    pub fn conclude(&mut self, question: Question, answer: Result<Reply, ModelError>) -> Decision {
+        let Question { request, verdict } = question;
+        self.handoff.spend.record(&request, &answer);
         match verifier::gaps(answer) {
             Ok(gaps) if gaps.is_empty() => self.finish(Verdict { status: Status::Verified, ..verdict }),
             Ok(reasons) => self.object(Verdict { reasons, ..verdict }),

@@ -1,9 +1,10 @@
 use std::fs;
 use std::sync::Arc;
 
-use foldmark_archive::{Archive, Batch, Digest, MemoryStore, NewCheckpoint, RecallTools, Stored};
+use foldmark_archive::{Archive, Batch, Digest, MemoryStore, RecallTools, Stored};
+use foldmark_lineage::{Lineage, NewRecord};
 use foldmark_supervisor::{ClaimCheck, Claims, Facts, Fault, Provenance, Turn};
-use foldmark_transcript::Message;
+use foldmark_transcript::{Message, Transcript};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -139,14 +140,20 @@ fn failures_give_a_regrounding_note_unless_the_check_is_off() {
     }
 }
 
-fn drain(archive: &Archive, parent: Option<Digest>, round: &Round) -> Digest {
+/// The record that takes the place of `earlier` and `round`.
+fn drain(archive: &Archive, earlier: Option<&Message>, round: &Round) -> Message {
+    let lineage = Lineage::new(archive.clone());
+    let messages = earlier.into_iter().chain(round).cloned().collect();
+    let mut view = lineage.view(&Transcript::from_messages(messages)).unwrap();
     let mut batch = Batch::default();
-    let mut links: Vec<_> = round.iter().map(|message| batch.add_message(message).digest()).collect();
-    links.push(batch.add_index("steps"));
-    let id = Digest::of(round[1].json().as_bytes());
-    let checkpoint = NewCheckpoint::new(id, parent, "{}".into(), "{}".into()).with_links(links);
-    archive.commit(archive.write(&batch).unwrap(), checkpoint).unwrap();
-    id
+    let positions = view.entries().iter().map(|entry| entry.position());
+    let drained = positions.zip(round.iter().map(|message| batch.add_message(message).digest())).collect();
+    let (id, index) = (Digest::of(round[1].json().as_bytes()), batch.add_index("steps"));
+    let text = foldmark_packets::framed(&format!("{id:.6}"), "The assistant said: 9 passed\n");
+    let mut record = NewRecord::new(id, text.clone(), batch, drained, Vec::new(), ());
+    record.links.push(index);
+    lineage.commit(&mut view, record, &()).unwrap();
+    Message::user(text)
 }
 
 #[test]
@@ -154,11 +161,10 @@ fn archived_output_counts_but_not_the_record_or_a_rewound_line() {
     let archive = Archive::new(Arc::new(MemoryStore::new()), "session");
     let oldest = shell("make test", "7 passed");
     let first = drain(&archive, None, &oldest);
-    let second = drain(&archive, Some(first), &write("a.txt", "a")).to_string();
-    drain(&archive, Some(first), &shell("make bench", "twice as fast"));
+    let second = drain(&archive, Some(&first), &write("a.txt", "a"));
+    drain(&archive, Some(&first), &shell("make bench", "twice as fast"));
 
-    let record = foldmark_packets::framed(second.split_at(6).0, "The assistant said: 9 passed\n");
-    let facts = Facts::with_archive(&[Message::user(record)], &Provenance::default(), &archive).unwrap();
+    let facts = Facts::with_archive(&[second], &Provenance::default(), &archive).unwrap();
     let handle = Stored::of(&oldest[1]).passage(0).to_string();
     for source in ["make test", handle.split_at(6).0] {
         assert_eq!(faults(check(&evidence(source, "7 passed"), &facts)), []);

@@ -2,7 +2,7 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use foldmark_model::{ModelError, Reply, Request, Scripted, Stop};
-use foldmark_supervisor::{Decision, Gate, Handoff, Status, Turn, Verdict};
+use foldmark_supervisor::{Decision, Gate, Handoff, Review, Status, Turn, Verdict};
 use serde_json::json;
 
 use crate::{facts, facts_after, read, round, settings, shell, write};
@@ -168,4 +168,14 @@ fn the_verifier_sees_only_the_recalled_lines_that_a_tool_gave() {
     gate("").review(&done(), &work, Some(&verifier));
     let request = verifier.requests().remove(0);
     assert!(request.data().contains("[def456:1]| 3 failed") && !request.data().contains("99 tests"));
+}
+
+#[test]
+fn a_review_can_be_taken_step_by_step() {
+    let mut gate = gate("");
+    assert!(matches!(gate.begin(&done(), &facts(&[write("a.rs", "a")])), Review::Decided(Decision::Rerun(_))));
+    let Review::Ask(question) = gate.begin(&done(), &facts(&[])) else { panic!("the verifier is not asked") };
+    assert_eq!(question.request().field("answer"), Some(&json!("Fixed.")));
+    assert_eq!(verdict(gate.conclude(question, Ok(PASS.into()))).status, Status::Verified);
+    assert_eq!(gate.spend().total().calls, 1);
 }

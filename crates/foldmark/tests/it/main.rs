@@ -1,6 +1,7 @@
 //! The facade, through its public API.
 #![cfg(test)]
 
+mod bindings;
 mod condensing;
 mod damage;
 mod harnesses;
@@ -10,6 +11,7 @@ mod pins;
 mod policy;
 mod properties;
 mod record;
+mod retries;
 mod sendable;
 mod size;
 mod summarizer;

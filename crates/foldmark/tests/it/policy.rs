@@ -151,3 +151,12 @@ fn cjk_text_is_not_undercounted() {
     let chat = Chat::openai().user("訳して").run("cat", 0, &"鬱蒼たる森を彷徨う\n".repeat(400));
     assert_eq!(status(&small(), &chat), Status::Compacted);
 }
+
+#[test]
+fn only_the_latest_warnings_are_remembered() {
+    let (session, transcript) = (small(), Chat::openai().user("Go.").transcript());
+    let warns =
+        |n: usize| !session.before_request(&transcript, &format!("tenant-{n}")).unwrap().report.warnings.is_empty();
+    assert!((0..300).all(warns));
+    assert!(!warns(299) && warns(0));
+}

@@ -303,3 +303,15 @@ fn another_suites_pass_does_not_establish_that_a_failing_one_passes() {
     let chat = Chat::openai().user("Go.").run("cargo test auth", 101, "3 failed").run("cargo test docs", 0, GREEN);
     assert!(chat.work(14).compacted(&session, 1_500).record().contains("Tentative: The auth tests pass"));
 }
+
+#[test]
+fn an_async_verifier_is_awaited() {
+    let (session, transcript) = (builder().verify(true).build().session("test"), chat().transcript());
+    let verifier = Arc::new(Scripted::new(["no idea"]));
+    let mut plan = session.plan(&transcript, 1_500).unwrap();
+    pollster::block_on(plan.ask_async(&Threaded::new(claiming(&[])), &Threaded::new(verifier.clone())));
+    let purposes: Vec<_> = verifier.requests().iter().map(Request::purpose).collect();
+    assert!(!purposes.is_empty() && purposes.iter().all(|purpose| *purpose == Purpose::Verify));
+    let spend = session.commit(plan, &transcript).unwrap().report.session_spend;
+    assert_eq!(spend.of(Purpose::Verify).calls, purposes.len());
+}

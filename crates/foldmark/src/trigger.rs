@@ -1,9 +1,12 @@
 //! When to compact: one call before each request, and one after each reply.
 
+use std::cmp::Reverse;
+
 use foldmark_config::Limits;
 use foldmark_lineage::{Key, Saved};
 use foldmark_model::{AsyncSummarizer, same_family};
 use foldmark_transcript::{Message, Role, Transcript, Usage};
+use serde::{Deserialize, Serialize};
 
 use crate::state::State;
 use crate::{Compaction, Error, Plan, Report, Result, Session, Status, Warning, lock};
@@ -12,19 +15,27 @@ use crate::{Compaction, Error, Plan, Report, Result, Session, Status, Warning, l
 const ONE: usize = 1_000;
 /// In a smaller prompt, the provider's own framing hides the ratio of the tokenizers.
 const LEAST_SAMPLE: usize = 500;
+/// How many requests' figures are stored, and how many models' warnings remembered.
+const MOST_STORED_USAGES: usize = 4;
+const MOST_WARNED_MODELS: usize = 256;
 
-/// The last request that was handed out, and what the provider said of it.
-#[derive(Debug, Clone)]
-pub(crate) struct Sent {
+/// Names a request that was prepared for a model, so that its usage can be reported from anywhere. It holds none of
+/// the request's text. Its serde form is to be passed on, not read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ticket {
     model: String,
     messages: usize,
-    key: Key,
     counted: usize,
-    usage: Option<Usage>,
+    /// Covers the request, its size and the counter.
+    key: Key,
 }
 
+/// A request that was handed out, and what the provider said of it.
+pub(crate) type Sent = (Ticket, Option<Usage>);
+
 /// What [`Session::after_reply`] made of a provider's figures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum UsageCheck {
     /// The next size is reckoned from them.
@@ -116,36 +127,51 @@ impl Session {
     /// Later sizes start from them, and the ratio of the provider's tokens to ours is learnt and kept. Only this value
     /// and its clones remember that request.
     pub fn after_reply(&self, usage: Usage) -> Result<UsageCheck> {
-        let mut live = self.live();
-        let Some((sent, reported)) = live.sent.as_mut().zip(usage.prompt_tokens()) else {
-            return Ok(UsageCheck::Unknown);
-        };
-        if sent.counted >= LEAST_SAMPLE && reported < sent.counted * 3 / 5 {
-            tracing::warn!(reported, counted = sent.counted, "the provider saw far less than was sent");
+        let last = self.sent().clone();
+        last.map_or(Ok(UsageCheck::Unknown), |(ticket, _)| self.take_usage(&ticket, usage, false))
+    }
+
+    /// [`after_reply`](Self::after_reply) for the request that has this [`Compaction::ticket`], whichever process
+    /// prepared it and whatever was prepared since. The figures are stored, so any process goes on from them.
+    pub fn after_reply_to(&self, ticket: &Ticket, usage: Usage) -> Result<UsageCheck> {
+        self.take_usage(ticket, usage, true)
+    }
+
+    fn take_usage(&self, ticket: &Ticket, usage: Usage, store: bool) -> Result<UsageCheck> {
+        let (Some(reported), counted) = (usage.prompt_tokens(), ticket.counted) else { return Ok(UsageCheck::Unknown) };
+        if counted >= LEAST_SAMPLE && reported < counted.saturating_mul(3) / 5 {
+            tracing::warn!(reported, counted, "the provider saw far less than was sent");
             return Ok(UsageCheck::LooksTruncated);
         }
-        sent.usage = Some(usage);
-        let (model, counted) = (sent.model.clone(), sent.counted);
-        drop(live);
-        if counted >= LEAST_SAMPLE {
-            let ratio = (reported.saturating_mul(ONE) / counted).clamp(ONE, 2 * ONE);
-            // A change of a hundredth is not worth a write.
-            self.update(|state| {
-                if state.ratio(&model).abs_diff(ratio) > ONE / 100 {
-                    state.ratios.insert(model.clone(), ratio);
-                }
-            })?;
+        if let Some((_, known)) = self.sent().as_mut().filter(|(last, _)| last == ticket) {
+            *known = Some(usage);
         }
-        Ok(UsageCheck::Accepted)
+        let ratio = (counted >= LEAST_SAMPLE).then(|| (reported.saturating_mul(ONE) / counted).clamp(ONE, 2 * ONE));
+        self.update(|state| {
+            // A change of a hundredth is not worth a write.
+            if let Some(ratio) = ratio.filter(|ratio| state.ratio(&ticket.model).abs_diff(*ratio) > ONE / 100) {
+                state.ratios.insert(ticket.model.clone(), ratio);
+            }
+            if store {
+                state.usages.insert(0, (ticket.clone(), Some(usage)));
+                state.usages.truncate(MOST_STORED_USAGES);
+            }
+            UsageCheck::Accepted
+        })
     }
 
     /// For when `model` has refused `transcript` as too long: lowers its ceiling for good, and compacts for a retry.
     /// [`is_context_overflow`](crate::is_context_overflow) recognises such an error.
     pub fn after_overflow(&self, transcript: &Transcript, model: &str) -> Result<Compaction> {
+        self.run(self.plan_overflow(transcript, model)?, transcript)
+    }
+
+    /// The first step of [`after_overflow`](Self::after_overflow), which lowers the ceiling at once.
+    pub fn plan_overflow(&self, transcript: &Transcript, model: &str) -> Result<Plan> {
         let (plan, size) = self.survey(transcript, model)?;
         let ceiling = self.limits(model, &plan.state).ceiling().min(size.reported - size.reported / 10).max(1);
         self.update(|state| _ = state.ceilings.insert(model.to_owned(), ceiling))?;
-        self.before_request(transcript, model)
+        self.plan_request(transcript, model)
     }
 
     fn limits(&self, model: &str, state: &State) -> Limits {
@@ -161,12 +187,13 @@ impl Session {
         let theirs = |ours: usize| ours.saturating_mul(plan.state.ratio(model)).div_ceil(ONE);
 
         // Figures from before a compaction, a rewind or a new system text are about another request.
-        let last = self.live().sent.clone();
-        let last = last.filter(|sent| sent.model == model && sent.key == key(&shown, sent.messages));
-        let added = shown.messages().get(last.as_ref().map_or(0, |sent| sent.messages)..).unwrap_or_default();
-        let counted =
-            last.as_ref().map_or_else(|| shown.envelope_tokens(self.counter()), |sent| sent.counted) + count(added);
-        let usage = last.and_then(|sent| sent.usage);
+        let mut known: Vec<Sent> = self.sent().iter().chain(&plan.state.usages).cloned().collect();
+        known.sort_by_key(|(ticket, usage)| Reverse((usage.is_some(), ticket.messages)));
+        let applies = |it: &Ticket| *it == self.ticket(model.to_owned(), &shown, it.messages, it.counted);
+        let (last, usage) = known.into_iter().find(|(ticket, _)| applies(ticket)).unzip();
+        let added = shown.messages().get(last.as_ref().map_or(0, |last| last.messages)..).unwrap_or_default();
+        let counted = last.map_or_else(|| shown.envelope_tokens(self.counter()), |last| last.counted) + count(added);
+        let usage = usage.flatten();
         let reported = match usage.and_then(|usage| usage.prompt_tokens().map(|prompt| (prompt, usage.output_tokens())))
         {
             Some((prompt, output)) if !added.is_empty() => {
@@ -180,29 +207,33 @@ impl Session {
             None => theirs(counted),
         };
         (plan.report.tokens_before, plan.report.tokens_after) = (counted, counted);
-        plan.sent = Some(Sent { model: model.to_owned(), messages: 0, key: key(&shown, 0), counted, usage: None });
+        plan.model = Some(model.to_owned());
         Ok((plan, Size { counted, reported }))
     }
 
-    pub(crate) fn note_sent(&self, sent: Sent, compaction: &Compaction) {
-        let messages = compaction.transcript.messages().len();
-        let sent = Sent {
-            messages,
-            key: key(&compaction.transcript, messages),
-            counted: compaction.report.tokens_after,
-            ..sent
-        };
-        let mut live = self.live();
+    fn ticket(&self, model: String, shown: &Transcript, messages: usize, counted: usize) -> Ticket {
+        let size = Key::of_envelope(shown).mixed(format!("{messages} {counted} {}", self.counter().name()).as_bytes());
+        Ticket { model, messages, counted, key: shown.messages().iter().take(messages).fold(size, Key::then) }
+    }
+
+    pub(crate) fn issue_ticket(&self, model: String, Compaction { transcript, report, .. }: &Compaction) -> Ticket {
+        let ticket = self.ticket(model, transcript, transcript.messages().len(), report.tokens_after);
+        let mut sent = self.sent();
         // The same request prepared twice keeps what the provider said of it.
-        if live.sent.as_ref().is_none_or(|last| last.key != sent.key || last.model != sent.model) {
-            live.sent = Some(sent);
+        if sent.as_ref().is_none_or(|(last, _)| *last != ticket) {
+            *sent = Some((ticket.clone(), None));
         }
+        ticket
     }
 
     fn warnings(&self, model: &str, limits: &Limits) -> Vec<Warning> {
-        if !lock(&self.settings().warned).insert(model.to_owned()) {
+        let mut warned = lock(&self.settings().warned);
+        if warned.iter().any(|other| other == model) {
             return Vec::new();
         }
+        warned.push_front(model.to_owned());
+        warned.truncate(MOST_WARNED_MODELS);
+        drop(warned);
         let verifier = self.settings().verifier.as_ref().and_then(|verifier| verifier.model());
         let unknown = (!limits.is_known()).then(|| match limits.predecessor() {
             Some(predecessor) => Warning::NewModel { model: model.to_owned(), predecessor: predecessor.to_owned() },
@@ -219,8 +250,4 @@ impl State {
     fn ratio(&self, model: &str) -> usize {
         self.ratios.get(model).copied().unwrap_or(ONE)
     }
-}
-
-fn key(transcript: &Transcript, messages: usize) -> Key {
-    transcript.messages().iter().take(messages).fold(Key::of_envelope(transcript), Key::then)
 }
