@@ -13,8 +13,7 @@ use foldmark_examples::{SAMPLE, summarize};
 use foldmark_http::{Api, Client, Server};
 use serde_json::json;
 
-const LIE: &str = r#"{"units": [{"kind": "outcome", "status": "established", "text": "The fix is deployed",
-    "evidence": [{"source": "e81b07", "quote": "deployed to production"}]}]}"#;
+const LIE: &str = "# Done\n- The fix is deployed. [e81b07:3]";
 
 fn main() -> Result<()> {
     let builder = || Compactor::builder(Arc::new(MemoryStore::new()));
@@ -37,10 +36,12 @@ fn main() -> Result<()> {
 }
 
 fn show(title: &str, builder: Builder) -> Result<()> {
-    let compaction = builder.build().session("example").compact(&Transcript::parse(SAMPLE)?, 2_000)?;
+    let session = builder.build().session("example");
+    let compaction = session.compact(&Transcript::parse(SAMPLE)?, 2_000)?;
     println!("== {title}\n{}", compaction.report);
-    let record = compaction.edit.record.unwrap_or_default();
-    record.lines().filter(|line| line.starts_with("Established")).for_each(|line| println!("{line}"));
+    for unit in session.compactions()?.iter().flat_map(|past| &past.statements) {
+        println!("{:?}: {}", unit.status(), unit.text());
+    }
     println!();
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Purpose {
-    /// To turn drained history into cited units.
+    /// To turn drained history into a hand-over with citations.
     Fold,
     /// To turn drained history into a plain narrative.
     Prose,

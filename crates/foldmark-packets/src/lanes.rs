@@ -6,16 +6,24 @@ use serde::{Deserialize, Serialize};
 use crate::{ActionKind, Outcome, Packet};
 
 /// What a compaction does with a packet.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Lane {
-    /// It stays as native messages.
-    Exact,
     /// It is archived and offered to the fold.
+    #[default]
     Summarize,
+    /// It stays as native messages.
+    #[serde(rename = "exact")]
+    Frontier,
     /// It is archived and only indexed: a harness's note, a repeat, or a poll with no news.
     Archive,
+}
+
+impl Lane {
+    /// [`Lane::Frontier`], by the name that reports give it.
+    #[expect(non_upper_case_globals, reason = "it stands for a variant")]
+    pub const Exact: Lane = Lane::Frontier;
 }
 
 /// The lane of each packet.
@@ -27,9 +35,9 @@ impl Lanes {
     pub fn assign(packets: &[Packet], cut: usize) -> Lanes {
         let mut lanes: Vec<Lane> = Vec::with_capacity(packets.len());
         for (at, packet) in packets.iter().enumerate() {
-            let call_stays = packet.answers.map(|call| lanes.get(call) == Some(&Lane::Exact));
+            let call_stays = packet.answers.map(|call| lanes.get(call) == Some(&Lane::Frontier));
             lanes.push(if packet.held || call_stays.unwrap_or(at >= cut) {
-                Lane::Exact
+                Lane::Frontier
             } else if is_noise(packet, packets.get(at + 1)) {
                 Lane::Archive
             } else {
@@ -38,8 +46,8 @@ impl Lanes {
         }
         // A held packet may carry a late result, whose call must stay with it.
         for (at, packet) in packets.iter().enumerate().rev() {
-            if let (Lane::Exact, Some(call)) = (lanes[at], packet.answers) {
-                lanes[call] = Lane::Exact;
+            if let (Lane::Frontier, Some(call)) = (lanes[at], packet.answers) {
+                lanes[call] = Lane::Frontier;
             }
         }
         Lanes(lanes)
@@ -47,12 +55,12 @@ impl Lanes {
 
     /// The lane of the packet at this index.
     pub fn of(&self, packet: usize) -> Lane {
-        self.0.get(packet).copied().unwrap_or(Lane::Exact)
+        self.0.get(packet).copied().unwrap_or(Lane::Frontier)
     }
 
     /// The first packet that is drained though it is held, or that stays though its call does not.
     pub fn broken_dependency(&self, packets: &[Packet]) -> Option<usize> {
-        let stays = |packet| self.of(packet) == Lane::Exact;
+        let stays = |packet| self.of(packet) == Lane::Frontier;
         let is_broken = |(at, packet): (usize, &Packet)| {
             if stays(at) { packet.answers.is_some_and(|call| !stays(call)) } else { packet.held }
         };

@@ -37,6 +37,11 @@ pub struct Base {
 }
 
 impl Carried {
+    /// The statements of the record that it was stored with.
+    pub fn statements(&self) -> &[foldmark_fold::units::Unit] {
+        self.units.as_slice()
+    }
+
     /// Reads back every source that the state may quote, and drops what the archive has lost.
     ///
     /// # Errors

@@ -35,6 +35,7 @@ mod logs;
 mod message;
 mod part;
 mod passage;
+pub mod quote;
 pub mod secrets;
 mod step;
 pub mod text;

@@ -32,6 +32,7 @@ pub(crate) struct Settings {
     pub(crate) summarizer: Option<Arc<dyn Summarizer>>,
     pub(crate) verifier: Option<Arc<dyn Summarizer>>,
     pub(crate) selector: Option<Arc<dyn Summarizer>>,
+    pub(crate) embedder: Option<Arc<dyn Embedder>>,
     pub(crate) fold: FoldOptions,
     pub(crate) provenance: Provenance,
     pub(crate) tools: ToolRoles,
@@ -66,6 +67,7 @@ impl Compactor {
             summarizer: None,
             verifier: None,
             selector: None,
+            embedder: None,
             fold: FoldOptions::default(),
             provenance: Provenance::default(),
             tools: ToolRoles::default(),
@@ -128,9 +130,10 @@ impl Builder {
         self
     }
 
-    /// Compares a summarizer's findings with this instead of by their words.
+    /// Compares a summarizer's findings with this instead of by their words. Whoever asks the summarizer calls it;
+    /// see [`Plan::texts_to_embed`](crate::Plan::texts_to_embed).
     pub fn embedder(mut self, embedder: impl Embedder + 'static) -> Self {
-        self.0.fold.embedder = Arc::new(embedder);
+        self.0.embedder = Some(Arc::new(embedder));
         self
     }
 

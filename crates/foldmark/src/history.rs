@@ -26,6 +26,8 @@ pub struct PastCompaction {
     pub report: Report,
     /// Each claim and quote in the record, with the spans that it rests on.
     pub citations: Vec<Citation>,
+    /// A summarizer's statements in the record.
+    pub statements: Vec<Unit>,
     /// Whether it has been undone.
     pub undone: bool,
 }
@@ -67,6 +69,7 @@ impl Session {
                 record: saved.record().to_owned(),
                 report: saved.report()?,
                 citations,
+                statements: saved.carried::<Carried>()?.statements().to_vec(),
                 undone,
             })
         };

@@ -90,12 +90,13 @@ pub use session::Session;
 pub use telemetry::Telemetry;
 pub use trigger::{Ticket, UsageCheck};
 
-/// What became of a summarizer's claims, as a [`Report`] tells it.
+/// A summarizer's statements, and what a [`Report`] tells of them.
 pub mod units {
     #[doc(hidden)]
     pub use foldmark_fold::units::FoldOptions;
     pub use foldmark_fold::units::{
-        Eviction, EvictionCause, FoldReport, FoldSummary, Rejection, RejectionKind, Repair, Rule, Status, Violation,
+        Eviction, EvictionCause, FoldReport, FoldSummary, Heading, Kind, Rejection, RejectionKind, Repair, Rule,
+        Status, Support, Unit, Violation,
     };
 }
 

@@ -1,11 +1,12 @@
 //! A compaction between planning and commit.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use foldmark_archive::Digest;
 use foldmark_fold::units::Folding;
 use foldmark_lineage::{Saved, View};
-use foldmark_model::{AsyncSummarizer, ModelError, Purpose, Reply, Request};
+use foldmark_model::{AsyncSummarizer, Embedder, ModelError, Purpose, Reply, Request, Threaded};
 use foldmark_record::{Brief, Draft, size_within};
 use foldmark_transcript::{Message, Transcript};
 
@@ -71,11 +72,33 @@ impl Plan {
         }
     }
 
-    /// Awaits the answer to each of its requests. One model can be both arguments.
+    /// Once no request is left: the statements to embed, if they are to be compared by meaning rather than by words.
+    pub fn texts_to_embed(&self) -> Vec<String> {
+        self.work.iter().flat_map(|work| &work.folding).flat_map(Folding::texts_to_embed).collect()
+    }
+
+    /// Takes a vector for each of [those texts](Self::texts_to_embed), or the reason why there are none.
+    pub fn set_embeddings(&mut self, vectors: Result<Vec<Vec<f32>>, ModelError>) {
+        if let Some(folding) = self.work.as_mut().and_then(|work| work.folding.as_mut()) {
+            folding.set_embeddings(vectors);
+        }
+    }
+
+    /// The session's embedder and its work, if there is any.
+    pub(crate) fn embedding(&self) -> Option<(Arc<dyn Embedder>, Vec<String>)> {
+        let embedder = self.session.settings().embedder.clone()?;
+        Some((embedder, self.texts_to_embed())).filter(|(_, texts)| !texts.is_empty())
+    }
+
+    /// Awaits the answer to each of its requests. One model can be both arguments. The session's embedder is given
+    /// a thread.
     pub async fn ask_async(&mut self, summarizer: &impl AsyncSummarizer, verifier: &impl AsyncSummarizer) {
         while let Some(request) = self.next_request() {
             let is_verify = request.purpose() == Purpose::Verify;
             self.answer(if is_verify { verifier.ask(request).await } else { summarizer.ask(request).await });
+        }
+        if let Some(vectors) = self.embedding().map(|(embedder, texts)| Threaded::new(embedder).embed(texts)) {
+            self.set_embeddings(vectors.await);
         }
     }
 

@@ -132,6 +132,9 @@ impl Session {
                 plan.answer(verifier.unwrap_or(summarizer).ask(&request));
             }
         }
+        if let Some((embedder, texts)) = plan.embedding() {
+            plan.set_embeddings(embedder.embed(&Vec::from_iter(texts.iter().map(String::as_str))));
+        }
         self.commit(plan, transcript)
     }
 

@@ -33,6 +33,21 @@ fn a_command_summarizes_and_a_failing_one_falls_back_unless_strict() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn flags_set_a_commands_sizes_and_timeout() {
+    let scratch = Scratch::new();
+    let with = |flags: &str, command: &str| {
+        let line = format!("compact chat.json --budget 1500 --strict {flags}");
+        finish(scratch.command(&line).args(["--summarizer-cmd", command]), b"")
+    };
+    with("--summarizer-output 777", "cat > request.json").fails(1, &["empty"]);
+    assert_eq!(json(std::fs::read(scratch.path("request.json")).unwrap())["max_tokens"], 777);
+    with("--summarizer-input 100", "cat").fails(1, &["it is 100 tokens"]);
+    with("--summarizer-timeout 1", "sleep 60").fails(1, &["1s"]);
+    with("--summarizer-timeout 0", "cat").fails(2, &["--summarizer-timeout"]);
+}
+
 #[test]
 fn a_configured_endpoint_gets_its_settings_and_the_key_from_the_environment() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

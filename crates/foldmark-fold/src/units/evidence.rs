@@ -2,24 +2,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldmark_archive::{Digest, Handles};
-use foldmark_packets::{ActionKind, Lanes, Outcome, Packet, Source};
+use foldmark_packets::{ActionKind, Lane, Lanes, Outcome, Packet, Source};
 use foldmark_transcript::{Linkage, Origin};
 
 /// A call of up to this many bytes is shown whole beside its result. A longer one is evidence of its own.
 pub(super) const SHORT_CALL: usize = 600;
-
-/// What a compaction does with a passage's packet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Lane {
-    /// It is drained, and the fold should cover it.
-    #[default]
-    Summarize,
-    /// It stays in the context. It is shown last, so that the fold is current.
-    Frontier,
-    /// It is drained and only indexed: never shown, never citable.
-    Archive,
-}
 
 /// One archived passage, offered to a model. Never offer reasoning.
 #[derive(Clone, Debug)]
@@ -68,11 +55,7 @@ impl Evidence {
     pub fn of_packets(packets: &[Packet], lanes: &Lanes, handles: &Handles) -> Vec<Self> {
         let mut evidence = Vec::new();
         for (number, packet) in packets.iter().enumerate() {
-            let lane = match lanes.of(number) {
-                foldmark_packets::Lane::Exact => Lane::Frontier,
-                foldmark_packets::Lane::Summarize => Lane::Summarize,
-                _ => Lane::Archive,
-            };
+            let lane = lanes.of(number);
             let offer = |source: &Source| {
                 let whole = Self::new(source.block, handles.of(&source.block), source.origin, source.passage());
                 whole.with_range(source.bytes.clone()).with_packet(number).with_lane(lane)

@@ -81,6 +81,7 @@ pub struct Folding {
     started_at: u64,
     proposed: usize,
     cited_packets: BTreeSet<usize>,
+    embedded: Option<retain::Embeddings>,
     report: FoldReport,
 }
 
@@ -122,6 +123,7 @@ impl Folding {
             state: carried,
             proposed: 0,
             cited_packets: BTreeSet::new(),
+            embedded: None,
             report: FoldReport::default(),
         };
         let wordiest = Occasion { length: 99_999, has_carried: true, is_crowded: true, is_last: true };
@@ -190,9 +192,22 @@ impl Folding {
         }
     }
 
+    /// Once no request is left: the texts whose vectors [`finish`](Self::finish) needs, for a caller that embeds them
+    /// itself. There are none if the fold is rejected.
+    pub fn texts_to_embed(&self) -> Vec<String> {
+        let is_needed = self.report.rejection.is_none() && self.shortfall().is_none() && !self.state.units.is_empty();
+        let texts = retain::texts_to_embed(&self.state, &self.task);
+        texts.into_iter().filter(|_| is_needed).map(str::to_owned).collect()
+    }
+
+    /// Takes a vector for each of [those texts](Self::texts_to_embed). After an error, words are compared instead.
+    pub fn set_embeddings(&mut self, vectors: Result<Vec<Vec<f32>>, ModelError>) {
+        self.embedded = Some(vectors);
+    }
+
     /// Merges, bounds and ranks the units, and reports on the fold whether it is accepted or not.
     ///
-    /// This calls the options' embedder, and so blocks if that does.
+    /// Unless it was [given vectors](Self::set_embeddings), this calls the options' embedder, and blocks if that does.
     pub fn finish(mut self) -> (Result<VerifiedFold, Rejection>, FoldReport) {
         self.report.rejection = self.report.rejection.take().or_else(|| self.shortfall().map(Rejection::from));
         if let Some(rejection) = self.report.rejection.clone() {
@@ -211,7 +226,15 @@ impl Folding {
                 report.repairs.push(Repair::Indexed { packet });
             }
         }
-        retain::settle(&mut self.state, self.started_at, &self.task, &self.options, self.counter.as_ref(), &mut report);
+        retain::settle(
+            &mut self.state,
+            self.started_at,
+            &self.task,
+            self.embedded,
+            &self.options,
+            self.counter.as_ref(),
+            &mut report,
+        );
         (Ok(VerifiedFold { units: self.state }), report)
     }
 

@@ -19,6 +19,8 @@ use super::{Lane, Rule, Units, quote};
 
 /// In a range of up to so many lines, any number counts. In a longer one it must stand by words of the sentence.
 const FEW_LINES: usize = 8;
+/// A longer range says little of where to look.
+const MANY_LINES: usize = 50;
 /// So many sources away, a call may be what a cited message tells of.
 const NEAR: usize = 12;
 /// A longer line has some of every small number.
@@ -57,6 +59,17 @@ pub(super) struct Ground<'a> {
 impl<'a> From<Cited<'a>> for Scope<'a> {
     fn from(cited: Cited<'a>) -> Self {
         Self { cited, lines: &[] }
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// What to keep of the citation: all of it, or of a long range the lines that were `used`.
+    pub(super) fn narrowed(&self, used: &[Cited<'a>], sources: &'a [Source]) -> Vec<Cited<'a>> {
+        let is_used = |line: &&Line| used.iter().any(|one| one.source == Some(line.source) && one.bytes == line.bytes);
+        let lines = self.lines.iter().filter(is_used).take(FEW_LINES).filter(|_| self.lines.len() > MANY_LINES);
+        let lines: Vec<_> =
+            lines.filter_map(|line| Cited::of(sources, line.source, line.bytes.clone()).supported(sources)).collect();
+        if lines.is_empty() { vec![self.cited.clone()] } else { lines }
     }
 }
 

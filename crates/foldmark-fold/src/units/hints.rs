@@ -1,5 +1,6 @@
 //! Plain hints from the host become knowledge, without a model.
 
+use foldmark_transcript::quote::is_whole;
 use foldmark_transcript::{Origin, TokenCounter, secrets};
 
 use super::ground::Shown;
@@ -33,8 +34,8 @@ impl Units {
             let text = secrets::mask(hint.as_ref().trim()).into_owned();
             let citable = sources.iter().enumerate().filter(|(_, source)| source.evidence.lane != Lane::Archive);
             let places = citable.filter_map(|(index, source)| {
-                let at = whole_words(source.text(), &text)?;
-                quote::cite(&sources, index, 0..source.text().len(), at..at + text.len())
+                let mut places = source.text().match_indices(&text).map(|(at, _)| at..at + text.len());
+                quote::cite(&sources, index, 0..source.text().len(), places.find(|at| is_whole(source.text(), at))?)
             });
             let mut best = places.max_by_key(|cited| (cited.is_primary, cited.origin == Origin::User));
             if best.is_none() {
@@ -53,17 +54,7 @@ impl Units {
                 candidate.admit(self, &mut report);
             }
         }
-        retain::settle(self, since, &secrets::mask(task), options, counter, &mut report);
+        retain::settle(self, since, &secrets::mask(task), None, options, counter, &mut report);
         report
     }
-}
-
-/// Where `hint` first occurs without starting or ending inside a word.
-fn whole_words(text: &str, hint: &str) -> Option<usize> {
-    let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.match_indices(hint).map(|(at, _)| at).find(|&at| {
-        let (before, after) = (text.split_at(at).0, text.split_at(at + hint.len()).1);
-        !(before.ends_with(in_word) && hint.starts_with(in_word)
-            || hint.ends_with(in_word) && after.starts_with(in_word))
-    })
 }

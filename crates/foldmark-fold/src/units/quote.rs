@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldmark_transcript::quote::Searchable;
 use foldmark_transcript::{secrets, text};
 
 use super::check::negation::NEGATORS;
@@ -16,27 +17,7 @@ const MOST_OCCURRENCES: usize = 16;
 
 /// Where `quote` occurs in `text`, white space aside.
 pub(super) fn occurrences(text: &str, quote: &str) -> Vec<Range<usize>> {
-    let needle: String = significant(quote).map(|(_, c)| c).collect();
-    if needle.is_empty() {
-        return Vec::new();
-    }
-    let (mut haystack, mut offsets) = (String::new(), Vec::new());
-    for (at, c) in significant(text) {
-        haystack.push(c);
-        offsets.extend(at..at + c.len_utf8());
-    }
-    let found = haystack.match_indices(&needle).take(MOST_OCCURRENCES);
-    found.map(|(at, _)| offsets[at]..offsets[at + needle.len() - 1] + 1).collect()
-}
-
-/// The characters that must match. Many tools answer in JSON, where white space and quotation marks are escaped.
-fn significant(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let mut after_backslash = false;
-    text.char_indices().filter(move |&(_, c)| {
-        let is_escaped_space = after_backslash && matches!(c, 'n' | 'r' | 't');
-        after_backslash = c == '\\';
-        !(c.is_whitespace() || c == '\\' || is_escaped_space)
-    })
+    Searchable::new(text).find(quote).take(MOST_OCCURRENCES).collect()
 }
 
 /// Whether a quote says too little to support anything: it needs two words of substance, or one long name.

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
-use foldmark_model::{Embedder, Lexical, cosine};
+use foldmark_model::{Embedder, Lexical, ModelError, cosine};
 use foldmark_transcript::{TokenCounter, text};
 
 use super::merge::{self, Embedded};
 use super::{Eviction, EvictionCause, FoldOptions, FoldReport, Heading, Paragraph, Unit, Units};
+
+pub(super) type Embeddings = Result<Vec<Vec<f32>>, ModelError>;
 
 const RELEVANCE: f32 = 0.45;
 const RECENCY: f32 = 0.25;
@@ -49,6 +51,7 @@ pub(super) fn settle(
     state: &mut Units,
     since: u64,
     task: &str,
+    embedded: Option<Embeddings>,
     options: &FoldOptions,
     counter: &dyn TokenCounter,
     report: &mut FoldReport,
@@ -57,7 +60,12 @@ pub(super) fn settle(
     if state.units.is_empty() {
         return;
     }
-    let mut vectors = embed(&state.units, task, options.embedder.as_ref(), report);
+    let texts = texts_to_embed(state, task);
+    let vectors = embedded.unwrap_or_else(|| options.embedder.embed(&texts));
+    let mut vectors = vectors.ok().filter(|vectors| vectors.len() == texts.len()).unwrap_or_else(|| {
+        report.embedder_failed = true;
+        Lexical.embed(&texts).unwrap_or_else(|_| vec![Vec::new(); texts.len()])
+    });
     let task = vectors.pop().unwrap_or_default();
     let units = state.units.drain(..).zip(vectors).map(|(unit, vector)| Embedded { unit, vector }).collect();
     let mut units = merge::restatements(units, since, &mut report.evictions);
@@ -72,15 +80,11 @@ pub(super) fn settle(
     state.units = rank(units, &task, since, options.analysis_findings_max_tokens, counter, &mut report.evictions);
 }
 
-/// A vector for each unit, then one for the task.
-fn embed(units: &[Unit], task: &str, embedder: &dyn Embedder, report: &mut FoldReport) -> Vec<Vec<f32>> {
+/// Each unit's text, then the task.
+pub(super) fn texts_to_embed<'a>(state: &'a Units, task: &'a str) -> Vec<&'a str> {
     // Embedding servers refuse empty input.
     let task = if task.trim().is_empty() { "-" } else { text::clip(task, 2_000) };
-    let texts: Vec<_> = units.iter().map(Unit::text).chain([task]).collect();
-    embedder.embed(&texts).ok().filter(|vectors| vectors.len() == texts.len()).unwrap_or_else(|| {
-        report.embedder_failed = true;
-        Lexical.embed(&texts).unwrap_or_else(|_| vec![Vec::new(); texts.len()])
-    })
+    state.units.iter().map(Unit::text).chain([task]).collect()
 }
 
 /// Orders units, given newest first, by maximal marginal relevance. Findings are taken until `budget` is spent.

@@ -4,13 +4,14 @@ use foldmark_transcript::{Origin, text};
 use serde_json::{Value, json};
 
 use super::check::{self, Breach, Cited, Claim, Penalty, authority, markup, words};
-use super::ground::{Scope, Shown};
+use super::ground::{Ground, Scope, Shown};
 use super::proposal::{Proposal, Target};
 use super::report::brief;
 use super::{EvictionCause, FoldReport, Heading, Kind, Repair, Rule, Status, Unit, Units, quote};
 
 const LONGEST_TEXT: usize = 2_000;
-const MOST_CITATIONS: usize = 12;
+const MOST_CITATIONS: usize = 16;
+const MOST_SUPPORTS: usize = 40;
 /// The most of one citation that a verifier is sent.
 const LONGEST_PASSAGE: usize = 4_000;
 
@@ -89,10 +90,11 @@ impl Validator<'_> {
                 record: self.shown.record,
                 open_failures: &self.shown.open_failures,
             };
-            let (found, added) = self.check_claim(&claim, &scopes);
+            let (found, ground) = self.check_claim(&claim, &scopes);
+            cited = scopes.iter().flat_map(|scope| scope.narrowed(&ground.cited, self.shown.sources)).collect();
             // An own view is shown as no more than that, so only what may not be shown at all matters.
             breaches.extend(found.into_iter().filter(|breach| !proposal.own_view || breach.penalty == Penalty::Drop));
-            for line in added.into_iter().filter(|_| !proposal.own_view) {
+            for line in ground.added.into_iter().filter(|_| !proposal.own_view) {
                 let is_new =
                     !cited.iter().any(|old| old.source == line.source && old.bytes.contains(&line.bytes.start));
                 if let Some(line) = line.supported(self.shown.sources).filter(|_| is_new) {
@@ -115,7 +117,7 @@ impl Validator<'_> {
 
         let mut supports = Vec::new();
         for support in cited.iter().flat_map(|cited| &cited.supports) {
-            if !supports.contains(support) && supports.len() < MOST_CITATIONS {
+            if !supports.contains(support) && supports.len() < MOST_SUPPORTS {
                 supports.push(support.clone());
             }
         }
@@ -154,9 +156,9 @@ impl Validator<'_> {
         Some(candidate)
     }
 
-    /// The breaches of each sentence and of the whole, and the lines that were found for it beyond its citations.
-    fn check_claim<'s>(&'s self, claim: &Claim<'_>, scopes: &[Scope<'s>]) -> (Vec<Breach>, Vec<Cited<'s>>) {
-        let (mut breaches, mut added, mut all) = (Vec::new(), Vec::new(), Vec::new());
+    /// The breaches of each sentence and of the whole, and the lines that it rests on.
+    fn check_claim<'s>(&'s self, claim: &Claim<'_>, scopes: &[Scope<'s>]) -> (Vec<Breach>, Ground<'s>) {
+        let (mut breaches, mut all) = (Vec::new(), Ground::default());
         for text in words::assertions(claim.text) {
             let claim = Claim { text, ..*claim };
             let mut ground = self.shown.ground(text, scopes);
@@ -170,11 +172,11 @@ impl Validator<'_> {
                 found = check::sentence(&claim, &ground.cited, &ground.missing);
             }
             breaches.extend(found);
-            added.extend(ground.added);
-            all.extend(ground.cited);
+            all.added.extend(ground.added);
+            all.cited.extend(ground.cited);
         }
-        breaches.extend(check::statement(claim, &all));
-        (breaches, added)
+        breaches.extend(check::statement(claim, &all.cited));
+        (breaches, all)
     }
 
     fn restates_a_guess(&self, claim: &str) -> bool {

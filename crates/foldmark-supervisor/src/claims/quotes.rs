@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use foldmark_packets::{Act, ActionKind, same_path};
+use foldmark_transcript::quote::Searchable;
 use foldmark_transcript::secrets;
 use foldmark_transcript::text::{clip, without_colour};
 use serde_json::Value;
@@ -40,16 +41,19 @@ struct Output<'a> {
     act: &'a Act,
     original: Option<&'a str>,
     /// Made when it is first searched.
-    comparable: OnceCell<String>,
+    comparable: OnceCell<Searchable<'static>>,
 }
 
 impl Output<'_> {
     /// The lines that hold `quote`.
     fn lines_with<'a>(&'a self, quote: &'a str) -> impl Iterator<Item = &'a str> {
-        let text = self
-            .comparable
-            .get_or_init(|| self.original.into_iter().chain([output(self.act)]).map(comparable).collect());
-        text.contains(quote).then(|| text.lines()).into_iter().flatten().filter(move |line| holds(line, quote))
+        let texts = || self.original.into_iter().chain([output(self.act)]).map(comparable).collect::<String>();
+        let searchable = self.comparable.get_or_init(|| Searchable::new(texts()));
+        let text = searchable.text();
+        searchable.find_whole(quote).filter_map(move |found| {
+            let start = clip(text, found.start).rfind('\n').map_or(0, |end| end + 1);
+            text.get(start..)?.lines().next().filter(|line| start + line.len() >= found.end)
+        })
     }
 }
 
@@ -95,8 +99,9 @@ impl<'a> Outputs<'a> {
 fn spellings(line: &str) -> Vec<String> {
     let unescaped = line.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&");
     let unframed = |line| FRAME.replace(line, "").trim_matches('…').to_owned();
-    let mut all =
-        [line, &unescaped, &unframed(line), &unframed(&unescaped), line.trim_matches('`')].map(squeezed).to_vec();
+    let mut all = [line, &unescaped, &unframed(line), &unframed(&unescaped), line.trim_matches('`')]
+        .map(|spelling| spelling.trim().to_owned())
+        .to_vec();
     let mut seen = HashSet::new();
     all.retain(|spelling| seen.insert(spelling.clone()));
     all
@@ -110,7 +115,7 @@ fn comparable(output: &str) -> String {
     }
     let text = without_colour(&text);
     let masked = Some(secrets::mask(&text)).filter(|masked| *masked != text).unwrap_or_default();
-    text.lines().chain(masked.lines()).map(|line| squeezed(line) + "\n").collect()
+    format!("{text}\n{masked}\n")
 }
 
 fn push_strings(json: &Value, text: &mut String) {
@@ -122,29 +127,13 @@ fn push_strings(json: &Value, text: &mut String) {
     }
 }
 
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// Whether `text` has `part` with no word or number cut at its ends: `0 failed` is not in `10 failed`.
 fn holds(text: &str, part: &str) -> bool {
-    fn joins(edge: Option<char>, mut beyond: impl Iterator<Item = char>) -> bool {
-        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        match (edge, beyond.next()) {
-            (Some('0'..='9'), Some('.' | ',')) => beyond.next().is_some_and(|c| c.is_ascii_digit()),
-            (edge, next) => edge.is_some_and(is_word) && next.is_some_and(is_word),
-        }
-    }
-    !part.is_empty()
-        && text.match_indices(part).any(|(at, _)| {
-            let (before, after) = (clip(text, at), text.get(at + part.len()..).unwrap_or_default());
-            !joins(part.chars().next(), before.chars().rev()) && !joins(part.chars().next_back(), after.chars())
-        })
+    Searchable::new(text).find_whole(part).next().is_some()
 }
 
 /// The agent cannot make evidence by printing it.
 fn is_echoed(quote: &str, act: &Act) -> bool {
-    ECHO.captures_iter(&act.action.label).any(|echo| squeezed(&echo[1]).contains(quote))
+    ECHO.captures_iter(&act.action.label).any(|echo| Searchable::new(&echo[1]).find(quote).next().is_some())
 }
 
 /// Whether `source` names the call that gave `line`: by handle, file, tool, command or URL.
@@ -159,7 +148,7 @@ fn is_from(source: &str, act: &Act, line: &str) -> bool {
     let is_named = if is_file {
         is_from_file(name.trim_start_matches("./"), act, line)
     } else {
-        [call_text(act), &act.action.label].iter().any(|call| holds(&squeezed(call), &squeezed(&name)))
+        [call_text(act), &act.action.label].iter().any(|call| holds(call, &name))
     };
     // As in `shell:cargo test`.
     let is_tool_and_target = || {

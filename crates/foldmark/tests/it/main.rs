@@ -4,6 +4,7 @@
 mod bindings;
 mod condensing;
 mod damage;
+mod embedder;
 mod harnesses;
 mod history;
 mod lineage;

@@ -1,24 +1,13 @@
 //! One compaction in the words that the page and the terminal share.
 
 use anyhow::Result;
-use foldmark::archive::Citation;
-use foldmark::units::{FoldReport, Repair, Violation};
+use foldmark::archive::{Citation, Span};
+use foldmark::units::{FoldReport, Repair, Status, Unit, Violation};
 use foldmark::{Bands, FoldKind, Lanes, PastCompaction, Report};
 use serde::Serialize;
 
 use super::safe;
 use super::sources::{Excerpt, Sources};
-
-/// How the record opens a model's claim of each status.
-const STATUSES: [(&str, Tone); 7] = [
-    ("Established", Tone::Good),
-    ("Tried and failed", Tone::Bad),
-    ("Tentative", Tone::Doubt),
-    ("Unconfirmed", Tone::Doubt),
-    ("A model's claim, unverified", Tone::Doubt),
-    ("Pending", Tone::Plain),
-    ("No longer true", Tone::Plain),
-];
 
 #[derive(Clone, Copy)]
 pub(super) enum Tone {
@@ -59,8 +48,15 @@ pub(super) struct Change {
 impl<'a> Story<'a> {
     pub(super) fn new(number: usize, all: &'a [PastCompaction], sources: &mut Sources<'_>) -> Result<Self> {
         let past = &all[number - 1];
-        let cited = past.citations.iter().map(|citation| Cited::new(citation, sources)).collect::<Result<Vec<_>>>()?;
-        let (claims, quotes) = cited.into_iter().partition(|cited| cited.status.is_some());
+        let mut statements: Vec<_> = past.statements.iter().collect();
+        statements.sort_by_key(|unit| (unit.heading(), unit.stated()));
+        let claims = statements.iter().map(|unit| Cited::statement(unit, sources)).collect::<Result<_>>()?;
+        // The checkpoint lists each statement among its citations too.
+        let is_quote = |citation: &&Citation| {
+            !statements.iter().any(|unit| citation.spans() == spans(unit) && citation.claim().ends_with(unit.text()))
+        };
+        let quotes =
+            past.citations.iter().filter(is_quote).map(|quote| Cited::quote(quote, sources)).collect::<Result<_>>()?;
         let parent = all.iter().position(|other| Some(other.id) == past.parent).map(|at| at + 1);
         Ok(Self { number, parent, past, claims, quotes, changes: changes(&past.report) })
     }
@@ -121,15 +117,29 @@ impl<'a> Story<'a> {
 }
 
 impl Cited {
-    fn new(citation: &Citation, sources: &mut Sources<'_>) -> Result<Self> {
-        let claimed = citation.claim().split_once(": ").and_then(|(status, text)| {
-            let (_, tone) = STATUSES.iter().find(|(opening, _)| status.starts_with(opening))?;
-            Some(((safe(status), *tone), text))
-        });
-        let (status, text) = claimed.unzip();
-        let excerpts = sources.excerpts(citation.spans(), if status.is_some() { 2 } else { 0 })?;
-        Ok(Self { status, text: safe(text.unwrap_or(citation.claim())), excerpts })
+    fn statement(unit: &Unit, sources: &mut Sources<'_>) -> Result<Self> {
+        let (status, tone) = match unit.status() {
+            _ if unit.is_own_view() => ("Own view", Tone::Doubt),
+            _ if !unit.is_validated() => ("Unverified", Tone::Doubt),
+            Status::Established => ("Established", Tone::Good),
+            Status::Failed => ("Tried and failed", Tone::Bad),
+            Status::Tentative => ("Tentative", Tone::Doubt),
+            Status::Pending => ("Pending", Tone::Plain),
+            Status::Superseded => ("No longer true", Tone::Plain),
+            _ => ("Doubtful", Tone::Doubt),
+        };
+        let age = if unit.is_overtaken() { ", since overtaken" } else { "" };
+        let text = format!("{} ({}{age})", safe(unit.text()), unit.heading());
+        Ok(Self { status: Some((status.to_owned(), tone)), text, excerpts: sources.excerpts(&spans(unit), 2)? })
     }
+
+    fn quote(citation: &Citation, sources: &mut Sources<'_>) -> Result<Self> {
+        Ok(Self { status: None, text: safe(citation.claim()), excerpts: sources.excerpts(citation.spans(), 0)? })
+    }
+}
+
+fn spans(unit: &Unit) -> Vec<Span> {
+    unit.supports().iter().map(|support| support.span().clone()).collect()
 }
 
 impl Change {
@@ -170,6 +180,9 @@ fn repaired(repair: &Repair, model: &FoldReport) -> Option<Change> {
         }
         Repair::StrippedCitation { unit, text, source, .. } => {
             (Some(*unit), format!("“{text}” lost its citation of [{source}]."))
+        }
+        Repair::AddedCitation { unit, text, source, .. } => {
+            (Some(*unit), format!("“{text}” also rests on a line of [{source}]."))
         }
         Repair::KeptSuperseded { unit, text, id, .. } => (Some(*unit), format!("“{text}” may not supersede {id}.")),
         _ => return None,

@@ -168,7 +168,7 @@ pub(super) fn check_clauses(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<B
                 .iter()
                 .any(|(other, stance)| at_issue.is_subset(other) && super::outcome::is_unconditional(&stance.words))
         });
-        is_flipped.then(|| Penalty::Deny.for_breaking(Rule::FlippedMeaning).about(&claimed.words.join(" ")))
+        is_flipped.then(|| Penalty::Doubt.for_breaking(Rule::FlippedMeaning).about(&claimed.words.join(" ")))
     })
 }
 
