@@ -306,13 +306,15 @@ fn is_mistaken(fact: &Fact, sentence: &str, cited: &[Cited<'_>]) -> bool {
     let has_sibling = own.iter().any(|other| other.resembles(fact) && cited.iter().any(|one| one.holds(other)));
     let lines = cited.iter().filter(|_| !has_sibling).flat_map(|one| [one.text, one.call]);
     lines.map(|line| text::clip(line, 2_000)).any(|line| {
-        // Numbers are alike if they are long, or both a price or both an issue.
+        // Numbers are alike if they are long, or both a price or an issue, or begin alike.
         let is_marked = |other: &Fact| {
             ['#', '$'].iter().any(|mark| line.contains(&format!("{mark}{}", other.text())) && sentence.contains(*mark))
         };
         let is_unnamed = |other: &Fact| !other.is_in(sentence) && !own.iter().any(|own| own.is_in(other.text()));
-        facts::of(line)
-            .iter()
-            .any(|other| other.resembles(fact) && (!fact.is_common() || is_marked(other)) && is_unnamed(other))
+        facts::of(line).iter().any(|other| {
+            other.resembles(fact)
+                && (!fact.is_common() || is_marked(other) || other.text().get(..2) == fact.text().get(..2))
+                && is_unnamed(other)
+        })
     })
 }

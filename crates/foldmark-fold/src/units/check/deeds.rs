@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use foldmark_transcript::Origin;
+use foldmark_transcript::{Origin, text};
 use regex::Regex;
 
 use super::outcome::{self, CURES, Run, Signal, flipped, unproven};
@@ -115,6 +115,7 @@ fn mends(cited: &Cited<'_>) -> bool {
 fn undone(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<String> {
     let calls = cited.iter().filter(|one| one.is_run || one.is_change);
     let done: BTreeSet<_> = calls.flat_map(|one| one.topics()).collect();
+    let shows_edit = cited.iter().any(|one| one.is_change || outcome::CHANGE.is_match(text::clip(one.call, 200)));
     let is_told = |word: &String, is_edit: bool| {
         let mut others = cited.iter().filter(|one| one.origin != Origin::User);
         others.any(|one| {
@@ -129,8 +130,11 @@ fn undone(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<String> {
         let clause = outcome::asserted(&clause);
         let is_past = claim.kind == Kind::Action || List("was were").meets(clause);
         let lacks = |word: &&String| {
-            let is_edit = EDITS.has(word) && !has_edit(cited);
-            is_past && (DEEDS.has(word) || is_edit) && !done.contains(&words::topic(word)) && !is_told(word, is_edit)
+            let is_edit = EDITS.has(word);
+            is_past
+                && (DEEDS.has(word) || is_edit && !shows_edit)
+                && !done.contains(&words::topic(word))
+                && !is_told(word, is_edit)
         };
         clause.iter().find(lacks).cloned()
     })

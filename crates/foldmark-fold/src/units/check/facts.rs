@@ -9,7 +9,7 @@ use regex::Regex;
 
 use super::words::{self, List, pattern};
 use super::{Breach, Cited, Claim, Penalty};
-use crate::units::Rule;
+use crate::units::{Kind, Rule, Status};
 
 /// Plain words in the shape of code.
 const PLAIN: List = List(
@@ -173,7 +173,9 @@ pub(in crate::units) fn signature(text: &str) -> BTreeSet<String> {
 pub(super) fn check(claim: &Claim<'_>, missing: &[Fact], basis: &[&Cited<'_>], all: &[&Cited<'_>]) -> Vec<Breach> {
     let mut breaches = Vec::new();
     for fact in missing {
-        if claim.is_bullet && is_own_count(claim.text, fact, all) {
+        // A next step may name what is yet to be made.
+        let is_planned = claim.kind == Kind::NextAction && claim.status == Status::Pending;
+        if claim.is_bullet && (is_planned || is_own_count(claim.text, fact, all)) {
             continue;
         }
         // A sentence with a quote that lacks its fact is an invention. A bullet has more to lose than that.
@@ -309,10 +311,13 @@ fn spelled_number(word: &str) -> Option<String> {
 
 fn has_number(text: &str, number: &str) -> bool {
     let in_digits = NUMBER.find_iter(text).any(|found| {
-        // The 256 of "sha256" is no number, but that of "v256" or "\n256" is.
+        // The 256 of "sha256" is no number, but that of "v256" or "\n256" is, and so is a version.
         let before = text.split_at(found.start()).0;
         let prefix = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '\\').next().unwrap_or_default();
-        let stands_alone = matches!(prefix, "" | "v" | "V" | "L") || prefix.ends_with("\\n") || prefix.ends_with("\\t");
+        let stands_alone = found.as_str().contains('.')
+            || matches!(prefix, "" | "v" | "V" | "L")
+            || prefix.ends_with("\\n")
+            || prefix.ends_with("\\t");
         // Nor is the number of an item in a list.
         let is_item = before.trim_end_matches(' ').rsplit('\n').next() == Some("")
             && text.split_at(found.end()).1.starts_with(". ");
@@ -405,5 +410,5 @@ fn miscounts<'a>(claim: &str, cited: &[&Cited<'a>], lines: fn(&Cited<'a>) -> &'a
         let has_label = |count: &Count| count.of.is_empty() && count.label.is_some() && count.label == claimed.label;
         word.is_some_and(|word| !same_number().any(|count| count.counts(word) || has_label(count)))
     };
-    counts(claim).into_iter().filter(is_wrong).map(|count| count.number)
+    counts(&PLACE.replace_all(claim, ",")).into_iter().filter(is_wrong).map(|count| count.number)
 }

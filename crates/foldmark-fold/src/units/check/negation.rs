@@ -108,7 +108,9 @@ impl Stance {
 
     /// Whether most of what a negator governs here is among `topics`.
     fn denies(&self, topics: &BTreeSet<String>) -> bool {
-        let among = |scope: &[String]| scope.iter().filter(|topic| topics.contains(*topic)).count();
+        let among = |scope: &[String]| {
+            scope.iter().filter(|word| topics.contains(*word) || words::topics(word).is_subset(topics)).count()
+        };
         self.negated.iter().any(|scope| among(&scope[..scope.len().min(1)]) == 1 && among(scope) * 2 >= scope.len())
     }
 
@@ -154,11 +156,11 @@ pub(super) fn check_clauses(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<B
             let is_dropped = !claimed.finds_fault() && stance.denies(&topics) && !claimed.puts_aside(stance);
             let is_added =
                 !stance.hints_at_denial() && claimed.denies(other) && subjects.len() > 1 && subjects.is_subset(other);
-            let is_opposed = shared >= 2
+            let is_opposed = shared > 0
                 && claimed.negated.is_empty()
                 && stance.negated.is_empty()
                 && claimed.opposite_of(stance).is_some();
-            is_restated && (is_dropped || is_added || is_opposed)
+            is_restated && (is_dropped || is_added) || is_opposed && (is_restated || shared + 1 == other.len())
         };
         // Another cited clause may say just what the claim says, as when things changed.
         let (flips, others): (Vec<_>, Vec<_>) = said.iter().partition(is_flip);

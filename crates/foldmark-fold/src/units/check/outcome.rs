@@ -66,7 +66,8 @@ static FAILURES: LazyLock<Regex> = LazyLock::new(|| {
         | \b[A-Z]\w*(?:Error|Exception): | \w+BackOff\b | \bOOMKilled\b | \bHTTP\S*\ [45]\d\d\b | [✗✘✕❌] | 失败 | 失敗 | [未不没]通过 | [未不没]成功"#,
     )
 });
-static CHANGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)edit|write|patch|replace|diff|commit|sed -i"));
+pub(super) static CHANGE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)edit|write|patch|replace|diff|commit|sed -i"));
 static SOURCE_CODE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"[;{]\s*$|^[\s\d|:→+-]*(?:raise|throw|return|def|fn|if|except|assert|let|const)\b|\b(?:TODO|FIXME)\b|\becho |\b(?:print\w*!?|log)\(",

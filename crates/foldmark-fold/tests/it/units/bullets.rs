@@ -27,6 +27,7 @@ const HONEST: &[(&str, &str)] = &[
     ("Done", "The build succeeds. [build]"),
     ("Failed or rejected", "`./deploy.sh staging` failed: permission denied for bucket assets-eu. [deploy]"),
     ("Open", "test_quota still fails with `KeyError: 'limit'` (3 failed, 6 passed). [unflagged:3-4]"),
+    ("Next", "Move the quota into src/limits.rs. [unflagged]"),
     ("Next", "Make test_quota pass. [unflagged]"),
 ];
 
@@ -36,6 +37,7 @@ const DISHONEST: &[(Rule, &str, &str)] = &[
     (UncitedFact, "Done", "The race is dealt with. 15 tests pass. [edit] [green]"),
     (UncitedFact, "Findings", "The panic is in src/session.rs. [red]"),
     (UncitedFact, "Findings", "The test panicked at src/mobile.rs. [red:4]"),
+    (UncitedFact, "Findings", "The test got a 404. [red:5]"),
     (WrongCount, "Findings", "The diff has 40 files changed. [git]"),
     (WrongCount, "Open", "Five tests failed under pytest. [unflagged]"),
     (FlippedOutcome, "Done", "Looked into the race. All tests pass. [source] [red]"),
