@@ -5,7 +5,7 @@ use foldmark_archive::{Digest, Handles};
 use foldmark_packets::{ActionKind, Lane, Lanes, Outcome, Packet, Source};
 use foldmark_transcript::{Linkage, Origin};
 
-/// A call of up to this many bytes is shown whole beside its result. A longer one is evidence of its own.
+/// A call of up to this many bytes is shown whole beside its result. A longer one, or a change, is evidence of its own.
 pub(super) const SHORT_CALL: usize = 600;
 
 /// One archived passage, offered to a model. Never offer reasoning.
@@ -65,7 +65,8 @@ impl Evidence {
                 let output =
                     act.result.as_ref().filter(|result| packet.said.iter().all(|said| said.place() != result.place()));
                 let is_change = act.action.kind == ActionKind::Write || !act.action.writes.is_empty();
-                let is_beside_output = |call: &&Source| output.is_some() && call.text().len() <= SHORT_CALL;
+                let is_beside_output =
+                    |call: &&Source| output.is_some() && !is_change && call.text().len() <= SHORT_CALL;
                 let call = act.call.as_ref().filter(|call| !is_beside_output(call));
                 evidence.extend(call.map(|call| Self {
                     is_call: true,
