@@ -73,10 +73,10 @@ impl<'a> Script<'a> {
                 {
                     script.typed.push(said.to_owned());
                 }
-                if packet.role == Role::User {
-                    let can_be_kept = said.len() >= SHORTEST_TYPED && tokens(messages) <= budget / 2;
-                    latest_request = can_be_kept.then(|| said.to_owned());
-                }
+            }
+            if let Some((_, said)) = foldmark_packets::latest_request(std::slice::from_ref(&packet)) {
+                let can_be_kept = said.trim().len() >= SHORTEST_TYPED && tokens(messages) <= budget / 2;
+                latest_request = can_be_kept.then(|| said.trim().to_owned());
             }
             size = size.saturating_add(tokens(messages));
         }
