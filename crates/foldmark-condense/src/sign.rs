@@ -2,7 +2,7 @@
 
 use foldmark_transcript::text::without_colour;
 
-use crate::signal::{PASSED_TEST, QUOTED_CODE, SUCCESS, Signal, rule, without_task};
+use crate::signal::{PASSED_TEST, QUOTED_CODE, SUCCESS, Signal, may_diagnose, rule, without_task};
 
 /// Runners sum up at the end.
 const SUMMARY_BYTES: usize = 3_000;
@@ -37,7 +37,7 @@ impl Sign {
     pub fn of_line(line: &str) -> Option<Sign> {
         let line = without_colour(line.trim_end());
         let bare = without_task(&line);
-        match Signal::of(bare) {
+        match if may_diagnose(bare) { Signal::of(bare) } else { Signal::None } {
             _ if bare.ends_with(", 0 remaining).") => None,
             Signal::Summary => Some(Sign::Failed),
             signal if signal.is_diagnostic() && !FAILED.matches(bare) => Some(Sign::Error),

@@ -100,6 +100,11 @@ rule! {
     EXCEPTION = r"^\s*[\w.]*[A-Z]\w+(?:$|: )",
 }
 
+/// Rules out most lines without the cost of telling a warning from a detail.
+pub(crate) fn may_diagnose(line: &str) -> bool {
+    !PASSED_TEST.matches(line) && [&EXIT, &SUMMARY, &FAILURE].iter().any(|rule| rule.matches(line))
+}
+
 /// A test that passed, or progress. Such a line may well have "error" in a name.
 pub(crate) fn is_routine(line: &str) -> bool {
     PASSED_TEST.matches(line) || PROGRESS.matches(line)

@@ -1,4 +1,5 @@
 //! Packets, through the public API.
+#![cfg(test)]
 
 mod actions;
 mod acts;
