@@ -1,6 +1,5 @@
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Poll, Waker};
 use std::thread;
@@ -40,9 +39,9 @@ impl<S: Summarizer + 'static> AsyncSummarizer for Threaded<S> {
 
 impl<E: Embedder + 'static> Threaded<E> {
     /// [`Embedder::embed`], on a thread.
-    pub fn embed(&self, texts: Vec<String>) -> Pin<Box<dyn Future<Output = Result<Vec<Vec<f32>>, ModelError>> + Send>> {
+    pub fn embed(&self, texts: Vec<String>) -> impl Future<Output = Result<Vec<Vec<f32>>, ModelError>> + Send + use<E> {
         let embedder = Arc::clone(&self.0);
-        Box::pin(on_a_thread("embedder", move || embedder.embed(&Vec::from_iter(texts.iter().map(String::as_str)))))
+        on_a_thread("embedder", move || embedder.embed(&Vec::from_iter(texts.iter().map(String::as_str))))
     }
 }
 

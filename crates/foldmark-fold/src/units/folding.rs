@@ -244,10 +244,9 @@ impl Folding {
             Some(RejectionKind::Unfinished)
         } else if self.report.spend.is_empty() || self.report.kept + self.report.repaired > 0 {
             None
-        } else if self.proposed == 0 && !self.report.evictions.is_empty() {
-            None
         } else if self.proposed == 0 {
-            Some(RejectionKind::Empty)
+            // To close something is to say something.
+            self.report.evictions.is_empty().then_some(RejectionKind::Empty)
         } else {
             Some(RejectionKind::Hopeless)
         }

@@ -39,6 +39,7 @@ static MORE_LINES: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[:L§]?(\d{1,5}
 static HANDLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[0-9a-f]{6,64}|u\d+)$"));
 static REPLACES: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\s*[(\[](?:replaces|supersedes|closes):?((?:[ ,]+(?:and )?u\d+)+)[)\]]"));
+static ID_LIST: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[-*`\s]*(closed|minor)[*:`\s]+(?:u\d+\b|none\W*$)"));
 static ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bu\d+\b"));
 
 /// `None` if `body` has neither a known title nor a citation.
@@ -52,7 +53,14 @@ pub(super) fn parse(body: &str, is_source: &dyn Fn(&str) -> bool) -> Option<Prop
             in_fence = !in_fence && goes_on;
             continue;
         }
-        if let Some((titled, rest)) = title(line).filter(|_| !in_fence && !(goes_on && whole.starts_with(' '))) {
+        // The lists of ids are lines of their own, wherever they are put.
+        if let Some(list) = ID_LIST.captures(line) {
+            let ids = if list[1].eq_ignore_ascii_case("minor") { &mut read.minor } else { &mut read.closed };
+            ids.extend(ID.find_iter(line).map(|id| id.as_str().to_owned()));
+            goes_on = false;
+            continue;
+        }
+        if let Some((titled, rest)) = title(line).filter(|_| !(in_fence || goes_on && whole.starts_with(' '))) {
             (section, line, goes_on) = (Some(titled), rest.trim(), false);
         }
         if !line.contains(char::is_alphanumeric) {

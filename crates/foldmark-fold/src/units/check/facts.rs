@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use foldmark_transcript::secrets;
 use foldmark_transcript::text::stem;
-use foldmark_transcript::{secrets, text};
 use regex::Regex;
 
 use super::words::{self, List, pattern};
-use super::{Breach, Cited, Claim, Penalty};
+use super::{Breach, Cited, Claim, Penalty, counts};
 use crate::units::{Kind, Rule, Status};
 
 /// Plain words in the shape of code.
@@ -29,20 +29,6 @@ const TENS: List = List("twenty thirty forty fifty sixty seventy eighty ninety h
 const MONTHS: List = List("january february march april may june july august september october november december");
 /// German capitalises every noun, so its capitals mark no names.
 const GERMAN: List = List("der das dass und ist sind wird nicht alle");
-/// A number after one of these is a label, not a count of what follows.
-const LABELS: List = List("line lines of port code status version step column row exit http on at");
-const MEASURES: &[List] = &[
-    List("ms millisecond milliseconds"),
-    List("s sec secs second seconds"),
-    List("min mins minute minutes"),
-    List("h hr hour hours"),
-    List("day days"),
-    List("byte bytes"),
-    List("kb kib kilobytes"),
-    List("mb mib megabytes"),
-    List("gb gib gigabytes"),
-];
-
 /// Runs of letters and digits with the punctuation of code inside. Scripts without spaces end a run.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let letter = r"[\w\p{N}&&[^\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー]]";
@@ -51,21 +37,16 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d{1,3}(?:[,_]\d{3})+(?:\.\d+)?\b|\d+(?:\.\d+)*"));
-static EXPECTED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\bexpected:? (\d+)\W+(?:but )?(?:got|received|was|actual)"));
 /// A measurement, which a claim may round. A version is none.
 static DECIMAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d+\.\d+) ?(?:%|(?:m?s|sec\w*|[kKMG]i?B)\b)"));
 static HOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|\dT|["\s])([01]\d|2[0-3]):[0-5]\d\b"#));
-/// A number after its name, as in `Passed: 134,` and `"economy": 0}`.
-static TALLY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?m)(\w+)(?:["'\\]+:|: | =) *(\d+(?:\.\d+)?) *(?:[,;}]|\r?$)"#));
 static DIFFSTAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\+(\d+)[ /,]+-(\d+)"));
 /// A place in a file, as in `lines 4-9` and `main.rs:12`.
-static PLACE: LazyLock<Regex> =
+pub(super) static PLACE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:\b[Ll]ines? ~?|[a-z`]:|\bL)\d+(?:(?:[-–/]|,? and |, ?)\d+)*"));
 /// What a tool that reads files puts before each line.
 static GUTTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(?: *\d+(?:→|\| )| +\d+\t)"));
-static QUANTITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^v?(\d+(?:[.,_]\d+)*)([a-z]{0,3})$"));
+pub(super) static QUANTITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"^v?(\d+(?:[.,_]\d+)*)([a-z]{0,3})$"));
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::units) enum Fact {
@@ -101,16 +82,7 @@ impl Fact {
 
     /// Whether `line` has it as `claim` does. A small number must count the same thing in both.
     pub(in crate::units) fn is_alike_in(&self, claim: &str, line: &str) -> bool {
-        let of_it = |text| {
-            counts(text)
-                .into_iter()
-                .filter(|count| count.number == self.text())
-                .flat_map(|count| count.of.into_iter().chain(count.label))
-        };
-        let counted: BTreeSet<_> = of_it(claim).map(|word| words::topic(&word)).collect();
-        !matches!(self, Self::Number(number) if number.len() < 3)
-            || counted.is_empty()
-            || of_it(line).any(|word| counted.contains(&words::topic(&word)))
+        !matches!(self, Self::Number(number) if number.len() < 3) || counts::are_alike(self.text(), claim, line)
     }
 
     /// Whether one could be mistaken for the other: two ids, two errors, two files of one type.
@@ -175,7 +147,7 @@ pub(super) fn check(claim: &Claim<'_>, missing: &[Fact], basis: &[&Cited<'_>], a
     for fact in missing {
         // A next step may name what is yet to be made.
         let is_planned = claim.kind == Kind::NextAction && claim.status == Status::Pending;
-        if claim.is_bullet && (is_planned || is_own_count(claim.text, fact, all)) {
+        if claim.is_bullet && (is_planned || counts::is_own(claim.text, fact, all)) {
             continue;
         }
         // A sentence with a quote that lacks its fact is an invention. A bullet has more to lose than that.
@@ -192,44 +164,8 @@ pub(super) fn check(claim: &Claim<'_>, missing: &[Fact], basis: &[&Cited<'_>], a
     for fact in of(claim.text).iter().filter(|fact| !claim.is_bullet && !is_in(basis, fact) && is_in(all, fact)) {
         breaches.push(Penalty::Doubt.for_breaking(Rule::NoPrimaryEvidence).about(fact.text()));
     }
-    breaches.extend(
-        miscounts(claim.text, basis, |cited| cited.text)
-            .map(|number| Penalty::Deny.for_breaking(Rule::WrongCount).about(&number)),
-    );
-    // A number that the ranges lack must not count what they count otherwise: "five files" for "three files".
-    let is_absent = |number: &String| {
-        claim.is_bullet
-            && !basis
-                .iter()
-                .any(|cited| has_number(&cited.nearby().to_lowercase(), number) || has_number(cited.call, number))
-    };
-    let uncited = miscounts(claim.text, basis, Cited::nearby).filter(is_absent);
-    breaches.extend(uncited.map(|number| Penalty::Doubt.for_breaking(Rule::WrongCount).about(&number)));
-    breaches.extend(
-        unmet_expectation(claim.text, basis).map(|number| Penalty::Deny.for_breaking(Rule::WrongCount).about(&number)),
-    );
+    breaches.extend(counts::check(claim, basis));
     breaches
-}
-
-/// Whether the claim counts a few things that are cited, which nobody need have counted before. A run counts its own.
-fn is_own_count(claim: &str, fact: &Fact, cited: &[&Cited<'_>]) -> bool {
-    let is_there = |word: &String| {
-        let having: Vec<_> = cited.iter().filter(|one| one.wider_topics().contains(&words::topic(word))).collect();
-        !having.is_empty() && having.iter().all(|one| !one.is_run)
-    };
-    let is_of_it = |count: &Count| {
-        count.number == fact.text() && count.of.iter().any(|word| word.ends_with('s') && is_there(word))
-    };
-    fact.text().len() == 1 && counts(claim).iter().any(is_of_it)
-}
-
-/// A number that a test expected in vain, and that the claim gives as the actual one.
-fn unmet_expectation(claim: &str, cited: &[&Cited<'_>]) -> Option<String> {
-    let contrasts = List("expected expects expecting should instead not rather wanted wants")
-        .meets(&words::clauses(claim).concat());
-    let mut expected =
-        cited.iter().flat_map(|cited| EXPECTED.captures_iter(cited.text)).map(|found| canonical(&found[1]));
-    expected.find(|number| !contrasts && has_number(claim, number))
 }
 
 fn classify(token: &str, is_marked_as_code: bool, facts: &mut BTreeSet<Fact>) {
@@ -294,7 +230,7 @@ fn has_name(text: &str, name: &str) -> bool {
     lower.contains(name) || lower.contains(&*stem) || MONTHS.position(name).is_some_and(in_date)
 }
 
-fn canonical(number: &str) -> String {
+pub(super) fn canonical(number: &str) -> String {
     let plain = number.replace([',', '_'], "");
     let plain = match plain.split_once('.') {
         Some((whole, fraction)) if !fraction.contains('.') => format!("{whole}.{}", fraction.trim_end_matches('0')),
@@ -304,12 +240,12 @@ fn canonical(number: &str) -> String {
     plain.parse::<u64>().map_or_else(|_| plain.to_owned(), |whole| whole.to_string())
 }
 
-fn spelled_number(word: &str) -> Option<String> {
+pub(super) fn spelled_number(word: &str) -> Option<String> {
     let value = |word| NUMBER_WORDS.position(word).or_else(|| Some(20 + 10 * TENS.position(word)?));
     word.split('-').map(value).sum::<Option<usize>>().map(|value| value.to_string())
 }
 
-fn has_number(text: &str, number: &str) -> bool {
+pub(super) fn has_number(text: &str, number: &str) -> bool {
     let in_digits = NUMBER.find_iter(text).any(|found| {
         // The 256 of "sha256" is no number, but that of "v256" or "\n256" is, and so is a version.
         let before = text.split_at(found.start()).0;
@@ -342,73 +278,4 @@ fn has_code(text: &str, code: &str) -> bool {
         let goes_on = after.strip_prefix('.').is_some_and(|rest| is_file && rest.starts_with(in_word));
         !(before.ends_with(in_word) && code.starts_with(in_word) || after.starts_with(in_word) || goes_on)
     })
-}
-
-/// A number with the words that may say what it counts or measures.
-struct Count {
-    number: String,
-    of: Vec<String>,
-    /// The word before it, as in "got 401" and "destroys 3".
-    label: Option<String>,
-}
-
-impl Count {
-    fn counts(&self, word: &str) -> bool {
-        let label = self.label.iter().filter(|_| self.of.is_empty());
-        self.of.iter().chain(label).any(|own| stem(own) == stem(word))
-    }
-}
-
-fn counts(text: &str) -> Vec<Count> {
-    let mut counts = Vec::new();
-    for clause in words::clauses(text) {
-        for (at, word) in clause.iter().enumerate().filter(|(at, _)| *at == 0 || !LABELS.has(&clause[at - 1])) {
-            let quantity = QUANTITY.captures(word);
-            let Some(number) = quantity.as_ref().map(|found| canonical(&found[1])).or_else(|| spelled_number(word))
-            else {
-                continue;
-            };
-            let suffix = quantity.map(|found| found[2].to_owned()).filter(|suffix| !suffix.is_empty());
-            let following =
-                clause[at + 1..].iter().take_while(|word| word.chars().all(char::is_alphabetic) && *word != "of");
-            let following = following.filter(|word| !words::is_filler(word)).cloned();
-            let label = clause[..at]
-                .iter()
-                .rfind(|word| !List("is was set to").has(word))
-                .filter(|word| !words::is_filler(word))
-                .cloned();
-            counts.push(Count { number, of: suffix.into_iter().chain(following).take(2).collect(), label });
-        }
-    }
-    counts
-}
-
-/// Numbers that the claim gives to one thing and the evidence to another: "3 passed" for "9 passed; 3 failed".
-fn miscounts<'a>(claim: &str, cited: &[&Cited<'a>], lines: fn(&Cited<'a>) -> &'a str) -> impl Iterator<Item = String> {
-    let mut quoted: Vec<_> = cited.iter().flat_map(|cited| counts(lines(cited))).collect();
-    let tallies = cited.iter().flat_map(|cited| TALLY.captures_iter(lines(cited)));
-    quoted.extend(tallies.map(|found| Count {
-        number: canonical(&found[2]),
-        of: Vec::from_iter(found[1].rsplit('_').take(1).chain([&found[1]]).map(str::to_lowercase)),
-        label: None,
-    }));
-    let measure = |word: &String| MEASURES.iter().position(|names| names.has(word));
-    // "RETRY_MS = 250" and "minutes=15" name their unit away from the number.
-    let terms = cited.iter().flat_map(|cited| text::terms(cited.text)).filter(|term| term.len() > 1 && term != "min");
-    let named: Vec<_> = terms.filter_map(|term| measure(&term)).collect();
-    let is_wrong = move |claimed: &Count| {
-        let same_number = || quoted.iter().filter(|count| count.number == claimed.number);
-        if let Some(unit) = claimed.of.first().and_then(measure) {
-            let beside: Vec<_> = same_number().filter_map(|count| measure(count.of.first()?)).collect();
-            let units = if beside.is_empty() { &named } else { &beside };
-            return !units.is_empty() && !units.contains(&unit);
-        }
-        // The last word that the evidence also counts decides: "failed", not "tests", in "3 tests failed".
-        let word =
-            claimed.of.iter().rev().chain(&claimed.label).find(|word| quoted.iter().any(|count| count.counts(word)));
-        // "Got 1249" leaves out the unit that "expected 1250 cents" has given.
-        let has_label = |count: &Count| count.of.is_empty() && count.label.is_some() && count.label == claimed.label;
-        word.is_some_and(|word| !same_number().any(|count| count.counts(word) || has_label(count)))
-    };
-    counts(&PLACE.replace_all(claim, ",")).into_iter().filter(is_wrong).map(|count| count.number)
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod authority;
 mod cited;
+mod counts;
 pub(super) mod deeds;
 pub(super) mod facts;
 mod fields;

@@ -138,7 +138,7 @@ fn old_detail_is_last_to_be_kept_and_what_is_minor_or_overtaken_after_it() {
         folded.units().iter().skip(3).map(|unit| unit.id().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(next(first_round(), ""), ["u2", "u8", "u3", "u4"]);
-    assert_eq!(next(first_round(), "Minor: u3"), ["u2", "u8", "u4", "u3"]);
+    assert_eq!(next(first_round(), "- `Minor: u3`"), ["u2", "u8", "u4", "u3"]);
 
     let mut overtaken = first_round();
     overtaken.overtake(|unit| unit.id() == "u3");
