@@ -1,8 +1,10 @@
 //! Token counting.
 
+mod bpe;
 mod estimate;
 #[cfg(feature = "tiktoken")]
 mod fast;
+mod layout;
 mod memo;
 mod o200k;
 mod split;

@@ -7,7 +7,7 @@ use super::memo::Memo;
 
 static MEMO: LazyLock<Memo> = LazyLock::new(Memo::new);
 
-/// Counts o200k tokens with tiktoken-rs, which is loaded on first use and shared by the process.
+/// Counts o200k tokens as tiktoken-rs does, from a table that is part of the program and needs no loading.
 ///
 /// Counts of lines and words are remembered in a fixed table, so text seen before is nearly free.
 /// The count is exact, but for a token or so in each 8 KB of one unbroken run.
@@ -24,7 +24,7 @@ impl O200k {
 
 impl TokenCounter for O200k {
     fn count(&self, text: &str) -> usize {
-        MEMO.count(text, |word| tiktoken_rs::o200k_base_singleton().count_ordinary(word))
+        MEMO.count(text, super::bpe::count)
     }
 
     fn name(&self) -> &str {

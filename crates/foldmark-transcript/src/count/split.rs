@@ -2,8 +2,8 @@
 
 use std::iter::from_fn;
 
-/// A longer run with no such place is cut anyway, which may move its count by a token:
-/// the tokenizer's regex overflows its stack on unbounded runs.
+/// A longer run with no such place is cut anyway, which may move its count by a token: merging takes many times a
+/// run's size in memory.
 const LONGEST_WORD: usize = 8192;
 
 /// Lines, each with the blank lines after it. A line that starts with `/` stays with the one before,
