@@ -55,6 +55,7 @@ fn main() -> Outcome {
         ("literal search", Query::literal("item_7 = cache.get(\"entry/12345\")")),
         ("literal search, no hit", Query::literal("connection refused")),
         ("regex search", Query::regex(r"entry/1234\d\b")),
+        ("regex search with no literal", Query::regex(r"\d{6}")),
         ("word search", Query::words("12345 refused")),
     ] {
         // Each search opens the store anew, as the command line does.

@@ -178,9 +178,12 @@ impl Archive {
         let (mut hits, damaged) = match query.mode {
             Mode::Literal => {
                 let regex = query.compile(&regex::escape(&query.text))?;
-                self.matching_lines(query, &regex, Sieve::new(&query.text, query.ignore_case), wanted)?
+                self.matching_lines(query, &regex, &[Sieve::new(&query.text, query.ignore_case)], wanted)?
             }
-            Mode::Regex => self.matching_lines(query, &query.compile(&query.text)?, Sieve::new("", false), wanted)?,
+            Mode::Regex => {
+                let regex = query.compile(&query.text)?;
+                self.matching_lines(query, &regex, &Sieve::for_pattern(&query.text, query.ignore_case), wanted)?
+            }
             Mode::Words => {
                 let mut ranking = Ranking::new(&query.text)?;
                 let sieves: Vec<_> = ranking.terms.iter().map(|term| Sieve::new(term, true)).collect();
@@ -202,11 +205,11 @@ impl Archive {
         &self,
         query: &Query,
         regex: &Regex,
-        sieve: Sieve,
+        sieves: &[Sieve],
         most: usize,
     ) -> Result<(Vec<Hit>, Vec<Digest>)> {
         let mut hits = Vec::new();
-        let damaged = each_passage(&mut *self.reader()?, &[sieve], query, |passage| {
+        let damaged = each_passage(&mut *self.reader()?, sieves, query, |passage| {
             let (text, mut lines, mut from) = (&*passage.text, Lines::new(passage), 0);
             while from < text.len() && hits.len() < most {
                 // No line starts after the last line feed.

@@ -6,6 +6,7 @@
 
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
 
 use crate::block::opening;
 
@@ -13,6 +14,8 @@ use crate::block::opening;
 const ADDED_WORDS: [&str; 4] = ["call", "image", "approved", "denied"];
 /// A shorter piece is no less sure, and keeps the pattern small.
 const LONGEST_PIECE: usize = 200;
+/// Each sieve takes a pass over the block, so more would cost what parsing it does.
+const MOST_ALTERNATIVES: usize = 8;
 
 pub(super) struct Sieve {
     /// Longest first, as the likeliest to be absent.
@@ -49,6 +52,12 @@ impl Sieve {
         Self { pieces: pieces.into_iter().filter_map(compile).collect(), units, escapes: Finder::new(b"\\u") }
     }
 
+    /// Sieves of which a block must pass one, if the regex `pattern` is to match in it.
+    pub(super) fn for_pattern(pattern: &str, ignore_case: bool) -> Vec<Self> {
+        let needles = regex_syntax::parse(pattern).map_or_else(|_| vec![String::new()], |hir| required(&hir));
+        needles.iter().map(|needle| Self::new(needle, ignore_case)).collect()
+    }
+
     pub(super) fn passes(&self, block: &[u8]) -> bool {
         let present = |piece: &Piece| match piece {
             Piece::Exact(finder) => finder.find(block).is_some(),
@@ -61,6 +70,22 @@ impl Sieve {
         let unit = |at: usize| u16::from_str_radix(str::from_utf8(block.get(at + 2..at + 6)?).ok()?, 16).ok();
         self.escapes.find_iter(block).filter_map(unit).any(|unit| self.units.binary_search(&unit).is_ok())
     }
+}
+
+/// Alternatives, each a list of strings, one a line. Every match holds all the strings of some alternative.
+fn required(hir: &Hir) -> Vec<String> {
+    let all: Vec<String> = match hir.kind() {
+        HirKind::Literal(literal) => vec![String::from_utf8_lossy(&literal.0).into_owned()],
+        HirKind::Capture(capture) => required(&capture.sub),
+        HirKind::Repetition(repetition) if repetition.min > 0 => required(&repetition.sub),
+        HirKind::Alternation(branches) => branches.iter().flat_map(required).collect(),
+        HirKind::Concat(parts) => parts.iter().map(required).fold(vec![String::new()], |before, next| {
+            let joined = before.iter().flat_map(|before| next.iter().map(move |next| format!("{before}\n{next}")));
+            if before.len() * next.len() <= MOST_ALTERNATIVES { joined.collect() } else { before }
+        }),
+        _ => Vec::new(),
+    };
+    if (1..=MOST_ALTERNATIVES).contains(&all.len()) { all } else { vec![String::new()] }
 }
 
 /// Letters that match others in any case, though changing the case of those does not lead to them.

@@ -118,3 +118,43 @@ proptest! {
         prop_assert_eq!(lines(&archive, Query::literal(needle).with_ignore_case(ignore_case)), expected);
     }
 }
+
+#[test]
+fn a_regex_finds_every_line_that_it_matches_whatever_it_must_hold() {
+    let lines = [
+        "error[E0432]: no `Äpfel`",
+        "warning: \"x\" is unused",
+        "path C:\\src/lib.rs",
+        "call me",
+        "Colour 42",
+        "color",
+    ];
+    let archive = in_memory();
+    for line in lines {
+        let escaped =
+            json!({ "role": "user", "content": line }).to_string().replace('Ä', "\\u00c4").replace('/', "\\/");
+        keep(&archive, |batch| batch.add_message(&Message::from_json(Format::OpenAiChat, &escaped).unwrap()));
+    }
+    let patterns = [
+        r"error\[E\d+\]",
+        "^(error|warning).*(Äpfel|unused)",
+        r#""x" is"#,
+        r"\\src/\w+",
+        "colou?r",
+        "(?i)COLOU*R",
+        "(absent)*me$",
+        r"absent|\d\d$",
+        "(absent){0,2}call",
+        "äpfel|absent",
+        r"\w+ \d+",
+        "(aa|bb|cc|dd|ee|ff|gg|hh|or)$",
+        "(?x) no \\s `",
+    ];
+    for (pattern, ignore_case) in patterns.into_iter().flat_map(|pattern| [(pattern, false), (pattern, true)]) {
+        let regex = regex::RegexBuilder::new(pattern).case_insensitive(ignore_case).build().unwrap();
+        let found = archive.search(&Query::regex(pattern).with_ignore_case(ignore_case)).unwrap();
+        let expected: Vec<_> = lines.into_iter().filter(|line| regex.is_match(line)).collect();
+        assert_eq!(found.hits().iter().map(|hit| hit.line()).collect::<Vec<_>>(), expected, "{pattern}");
+        assert!(!ignore_case || !expected.is_empty(), "{pattern}");
+    }
+}
