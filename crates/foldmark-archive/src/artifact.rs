@@ -3,12 +3,14 @@
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-use foldmark_transcript::text::clip;
+use foldmark_transcript::text::{self, clip};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::block::{Block, Object};
 use crate::file::disk;
-use crate::{Archive, Digest, Error, Result};
+use crate::store::{fetch, put_one};
+use crate::{Archive, Digest, Error, Result, Shelf};
 
 /// A text in a private file named by its SHA-256, beside a JSON manifest of its pages.
 #[derive(Clone, Debug, Serialize)]
@@ -107,6 +109,22 @@ fn paginate(text: &str) -> Vec<Page> {
 }
 
 impl Archive {
+    /// [Keeps](Self::keep) raw output as [`Batch::add_bytes`](crate::Batch::add_bytes) would stage it, and writes its
+    /// [artifact](Self::artifact). It holds only one copy of a huge output at a time.
+    pub fn keep_output(&self, bytes: &[u8]) -> Result<(Digest, Option<Artifact>)> {
+        let text = text::decode(bytes);
+        let entry = Block::output(bytes, &text).encode();
+        let digest = Digest::of(&entry);
+        let mut writer = self.writer()?;
+        writer.put(Shelf::Blocks, &[(digest, &entry)])?;
+        drop(entry);
+        fetch(&mut *writer, Shelf::Blocks, &digest)?;
+        put_one(&mut *writer, Shelf::Keeps, &Object::default().field("links", &[digest]).close())?;
+        let folder = self.store().artifact_folder(self.session()).filter(|_| text.len() >= Artifact::THRESHOLD_BYTES);
+        let artifact = folder.map(|folder| Artifact::write(&folder, &text)).transpose()?;
+        writer.finish().map(|()| (digest, artifact))
+    }
+
     /// Writes a stored block's text as an [`Artifact`] in the session's folder, so that it goes with the session.
     ///
     /// `None` if the text is under [`Artifact::THRESHOLD_BYTES`], or if the store has no folder; [`Artifact::write`]
@@ -115,7 +133,7 @@ impl Archive {
         let Some(folder) = self.store().artifact_folder(self.session()) else { return Ok(None) };
         // The lock keeps the session from being deleted between the read and the write.
         let reader = &mut *self.reader()?;
-        let text = crate::block::Block::read(reader, digest)?.into_text(reader, digest)?;
+        let text = Block::read(reader, digest)?.into_text(reader, digest)?;
         (text.len() >= Artifact::THRESHOLD_BYTES).then(|| Artifact::write(&folder, &text)).transpose()
     }
 }

@@ -80,8 +80,7 @@ impl Batch {
 
     /// Stages raw output. It is recalled byte for byte; its text is what [`text::decode`] makes of it.
     pub fn add_bytes(&mut self, bytes: &[u8]) -> Digest {
-        let text = text::decode(bytes);
-        if text.as_bytes() == bytes { self.add_text(&text) } else { self.add(&Block::Bytes(bytes.into())) }
+        self.add(&Block::output(bytes, &text::decode(bytes)))
     }
 
     /// Stages a list of steps, one a line. It can be recalled, but search skips it.

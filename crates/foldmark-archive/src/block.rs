@@ -114,6 +114,11 @@ struct Fields<'a> {
 }
 
 impl Block<'_> {
+    /// Raw output, whose `text` is what decoding made of its `bytes`.
+    pub(crate) fn output<'a>(bytes: &'a [u8], text: &'a str) -> Block<'a> {
+        if text.as_bytes() == bytes { Block::Text(text.into()) } else { Block::Bytes(bytes.into()) }
+    }
+
     pub(crate) fn encode(&self) -> Vec<u8> {
         let object = Object::default();
         match self {
@@ -123,7 +128,7 @@ impl Block<'_> {
                 .optional("payload", message.payload())
                 .raw("message", message.json()),
             Self::Passage { number, of } => object.field("passage", number).field("of", of),
-            Self::Text(text) => object.field("text", text),
+            Self::Text(text) => Object::with_room_for(text).field("text", text),
             Self::Bytes(bytes) => object.field("base64", &BASE64_STANDARD.encode(bytes)),
             Self::Index(text) => object.field("index", text),
             Self::Reasoning(text, state) => object.field("state", state).field("reasoning", text),
@@ -207,6 +212,16 @@ pub(crate) fn main_passage(message: &Message) -> Option<usize> {
 pub(crate) struct Object(Vec<u8>);
 
 impl Object {
+    /// Growing would double what a huge text takes.
+    fn with_room_for(text: &str) -> Self {
+        let escapes = text.bytes().map(|byte| match byte {
+            b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 1,
+            ..b' ' => 5,
+            _ => 0,
+        });
+        Self(Vec::with_capacity(text.len() + escapes.sum::<usize>() + 16))
+    }
+
     fn raw(mut self, key: &str, json: &str) -> Self {
         self.0.reserve(key.len() + json.len() + 5);
         self.0.push(if self.0.is_empty() { b'{' } else { b',' });

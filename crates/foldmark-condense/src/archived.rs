@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use foldmark_archive::{Archive, Artifact, Batch, Digest, Error, RecallTools};
+use foldmark_archive::{Archive, Artifact, Batch, Error, RecallTools};
 use foldmark_model::{ModelError, Reply, Request, Spend};
 use foldmark_transcript::{Call, Message, Part, PartAt, Role, TokenCounter, ToolResult, Transcript, steps, text};
 use serde::Serialize;
@@ -59,20 +59,6 @@ struct Original {
     artifact: Option<Artifact>,
 }
 
-impl Original {
-    /// Keeps `batch`, and names each of its `blocks`, which come with the length of their text.
-    fn keep(archive: &Archive, batch: Batch, blocks: &[(Digest, usize)]) -> Result<Vec<Original>, Error> {
-        let handles = archive.handles(&batch)?;
-        archive.keep(&batch)?;
-        drop(batch);
-        let name = |(digest, bytes): &(Digest, usize)| {
-            let artifact = if *bytes >= Artifact::THRESHOLD_BYTES { archive.artifact(digest)? } else { None };
-            Ok(Original { handle: handles.of(digest), artifact })
-        };
-        blocks.iter().map(name).collect()
-    }
-}
-
 /// One output that is [`Pending`].
 #[derive(Clone)]
 pub struct PendingOutput<'a> {
@@ -92,9 +78,8 @@ impl<'a> PendingOutput<'a> {
         focus: &str,
         counter: Arc<dyn TokenCounter>,
     ) -> Result<Self, Error> {
-        let mut batch = Batch::default();
-        let block = (batch.add_bytes(output), output.len());
-        let original = Original::keep(archive, batch, &[block])?.remove(0);
+        let (digest, artifact) = archive.keep_output(output)?;
+        let original = Original { handle: archive.handles(&Batch::default())?.of(&digest), artifact };
         Ok(PendingOutput { text: text::decode(output), budget, focus: focus.to_owned(), original, counter })
     }
 
@@ -186,9 +171,14 @@ impl PendingRound {
         let oversized = pending.round().oversized();
         if !oversized.is_empty() {
             let mut batch = Batch::default();
-            let texts = oversized.iter().map(|at| parts[*at].1.text());
-            let blocks: Vec<_> = texts.map(|text| (batch.add_text(text), text.len())).collect();
-            pending.originals = oversized.into_iter().zip(Original::keep(archive, batch, &blocks)?).collect();
+            let digests: Vec<_> = oversized.iter().map(|at| batch.add_text(parts[*at].1.text())).collect();
+            let handles = archive.handles(&batch)?;
+            archive.keep(&batch)?;
+            for (at, digest) in oversized.into_iter().zip(digests) {
+                let is_huge = parts[at].1.text().len() >= Artifact::THRESHOLD_BYTES;
+                let artifact = if is_huge { archive.artifact(&digest)? } else { None };
+                pending.originals.push((at, Original { handle: handles.of(&digest), artifact }));
+            }
         }
         Ok(pending)
     }
