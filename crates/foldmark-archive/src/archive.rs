@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldmark_transcript::Message;
 
 use crate::block::{Block, Object, opening, wrong_kind};
 use crate::checkpoint::History;
+use crate::packed::Bodies;
 use crate::store::{MISMATCH, first_absent, put_one, require};
 use crate::{Batch, Digest, Error, Reader, Result, Shelf, Span, Store, Text, Writer, lock};
 
@@ -26,6 +27,7 @@ struct Shared {
     store: Arc<dyn Store>,
     session: String,
     history: Mutex<History>,
+    bodies: Mutex<Bodies>,
     unpublished: Mutex<VecDeque<Arc<Batch>>>,
 }
 
@@ -50,8 +52,8 @@ impl Receipt {
 impl Archive {
     /// Opens a session, whose key is any string. Nothing is read or created yet.
     pub fn new(store: Arc<dyn Store>, session: &str) -> Self {
-        let (history, unpublished) = Default::default();
-        Self(Arc::new(Shared { store, session: session.to_owned(), history, unpublished }))
+        let (history, bodies, unpublished) = Default::default();
+        Self(Arc::new(Shared { store, session: session.to_owned(), history, bodies, unpublished }))
     }
 
     /// The session's key.
@@ -143,6 +145,21 @@ impl Archive {
         }
     }
 
+    /// All [data](Self::data) that is sound, oldest first, whether or not anything still refers to it. It takes a pass
+    /// over the blocks, and is for finding a way round damage.
+    pub fn all_data(&self) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        self.reader()?.scan(Shelf::Blocks, None, &mut |digest, bytes| {
+            if bytes.starts_with(opening::DATA)
+                && Digest::of(bytes) == digest
+                && let Ok(Block::Data { json, .. }) = Block::decode(bytes)
+            {
+                all.push(json.into_owned());
+            }
+        })?;
+        Ok(all)
+    }
+
     /// The text that a span cites.
     pub fn read_span(&self, span: &Span) -> Result<String> {
         span.within(&self.text(&span.block())?).map(str::to_owned).ok_or_else(|| {
@@ -156,14 +173,14 @@ impl Archive {
         self.reader()?.root(name)
     }
 
-    /// Moves a root from `expected` to `new`, durably. `None` is a root that does not exist.
+    /// Moves a root from `expected` to `new`, durably. `None` is a root that does not exist, or is damaged.
     ///
     /// # Errors
     /// [`Error::Conflict`] if the root is not at `expected`. [`Error::Missing`] if `new` is not stored, unless a
     /// collection took it just after this archive wrote it, in which case it is written again.
     pub fn set_root(&self, name: &str, expected: Option<Digest>, new: Option<Digest>) -> Result<()> {
         let mut writer = self.writer()?;
-        let found = writer.root(name)?;
+        let found = unless_damaged(writer.root(name))?.flatten();
         if found != expected {
             return Err(Error::Conflict { root: name.to_owned(), found });
         }
@@ -199,12 +216,16 @@ impl Archive {
         self.0.store.write(&self.0.session)
     }
 
+    pub(crate) fn bodies(&self) -> MutexGuard<'_, Bodies> {
+        lock(&self.0.bodies)
+    }
+
     pub(crate) fn history(&self) -> &Mutex<History> {
         &self.0.history
     }
 }
 
-fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
+pub(crate) fn unless_damaged<T>(read: Result<T>) -> Result<Option<T>> {
     match read {
         Err(error) if error.is_damage() => Ok(None),
         read => read.map(Some),

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::block::{Object, unembed};
-use crate::store::{fetch, put_one, require};
+use crate::packed::Bodies;
+use crate::store::{put_one, require};
 use crate::{Archive, Digest, Error, Reader, Receipt, Result, Shelf, Span, lock};
 
 /// A claim and the spans that support it, so that [`Archive::verify`] can say what a damaged block costs.
@@ -77,7 +78,12 @@ impl Body {
         object.embed("body", &self.text).close()
     }
 
-    pub(crate) fn decode(bytes: &[u8]) -> serde_json::Result<Self> {
+    pub(crate) fn read(bodies: &mut Bodies, reader: &mut dyn Reader, entry: Digest) -> Result<Self> {
+        Self::decode(&bodies.read(reader, entry)?.0)
+            .map_err(|cause| Error::corrupt(Shelf::Bodies.describe(&entry), reader.place(Shelf::Bodies), cause))
+    }
+
+    fn decode(bytes: &[u8]) -> serde_json::Result<Self> {
         #[derive(Deserialize)]
         struct Fields<'a> {
             links: Vec<Digest>,
@@ -191,17 +197,18 @@ impl Archive {
         let mut others = body.blocks();
         others.retain(|block| !receipt.covers(block));
         self.redeem(&mut *writer, receipt)?;
-        let (existing, previous) = {
+        let (existing, base, previous) = {
             let mut history = lock(self.history());
             history.catch_up(&mut *writer)?;
-            (history.positions.get(&id).map(|&at| history.checkpoints[at].clone()), history.last_entry)
+            let find = |id| history.positions.get(&id).map(|&at| history.checkpoints[at].clone());
+            (find(id), parent.and_then(find).map(|parent| parent.0.body), history.last_entry)
         };
-        let checkpoint = match existing.map(|existing| read_body(&mut *writer, &existing).map(|_| existing)) {
+        let checkpoint = match existing.map(|existing| self.read_body(&mut *writer, &existing).map(|_| existing)) {
             Some(Ok(existing)) => existing,
             Some(Err(error)) if !error.is_damage() => return Err(error),
             _ => {
                 require(&mut *writer, &others)?;
-                let body = put_one(&mut *writer, Shelf::Bodies, &body.encode())?;
+                let body = self.bodies().write(&mut *writer, &body.encode(), base)?;
                 Checkpoint(Arc::new(Header { id, parent, previous, body, text: header }))
             }
         };
@@ -222,22 +229,20 @@ impl Archive {
 
     /// The body that a checkpoint was committed with.
     pub fn body(&self, checkpoint: &Checkpoint) -> Result<String> {
-        Ok(read_body(&mut *self.reader()?, checkpoint)?.text)
+        Ok(self.read_body(&mut *self.reader()?, checkpoint)?.text)
     }
 
     /// The claims of a checkpoint.
     pub fn citations(&self, checkpoint: &Checkpoint) -> Result<Vec<Citation>> {
-        Ok(read_body(&mut *self.reader()?, checkpoint)?.citations)
+        Ok(self.read_body(&mut *self.reader()?, checkpoint)?.citations)
     }
 
     /// The links of a checkpoint, in the order given.
     pub fn links(&self, checkpoint: &Checkpoint) -> Result<Vec<Digest>> {
-        Ok(read_body(&mut *self.reader()?, checkpoint)?.links)
+        Ok(self.read_body(&mut *self.reader()?, checkpoint)?.links)
     }
-}
 
-fn read_body(reader: &mut dyn Reader, checkpoint: &Checkpoint) -> Result<Body> {
-    let (shelf, digest) = (Shelf::Bodies, &checkpoint.0.body);
-    Body::decode(&fetch(reader, shelf, digest)?)
-        .map_err(|cause| Error::corrupt(shelf.describe(digest), reader.place(shelf), cause))
+    fn read_body(&self, reader: &mut dyn Reader, checkpoint: &Checkpoint) -> Result<Body> {
+        Body::read(&mut self.bodies(), reader, checkpoint.0.body)
+    }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use crate::{Damage, Digest, Error, Result};
 
 /// The version of the stored format that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// One of a session's lists of entries. An entry is a JSON object on one line, named by the digest of its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

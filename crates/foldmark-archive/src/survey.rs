@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Deserialize;
 
+use crate::archive::unless_damaged;
 use crate::block::{Block, opening};
 use crate::checkpoint::Body;
+use crate::packed::Bodies;
 use crate::store::MISMATCH;
 use crate::{Checkpoint, Damage, Digest, Reader, Report, Result, Severity, Shelf, Span, Subject};
 
@@ -106,9 +108,16 @@ impl Survey {
 
     fn read_bodies(&mut self, reader: &mut dyn Reader, bodies: &BTreeMap<Digest, Digest>) -> Result<()> {
         let owners: HashMap<_, _> = bodies.iter().map(|(id, body)| (*body, *id)).collect();
-        let mut sound = HashSet::new();
-        let damaged = scan_sound(reader, Shelf::Bodies, |entry, bytes| {
-            let body = Body::decode(bytes).ok()?;
+        let (mut sound, mut entries, mut unpacker) = (HashSet::new(), Vec::new(), Bodies::default());
+        let mut damaged = scan_sound(reader, Shelf::Bodies, |entry, _| {
+            entries.push(entry);
+            Some(())
+        })?;
+        for entry in entries {
+            let Some(body) = unless_damaged(Body::read(&mut unpacker, reader, entry))? else {
+                damaged.insert(entry);
+                continue;
+            };
             // A body without a header holds its blocks too: the header may have been lost rather than never written.
             let holder = owners.get(&entry).map_or(Subject::Entry(Shelf::Bodies, entry), |id| Subject::Checkpoint(*id));
             self.holders.push((holder, body.blocks()));
@@ -120,8 +129,7 @@ impl Survey {
                 }
             }
             sound.insert(entry);
-            Some(())
-        })?;
+        }
         for (id, body) in bodies.iter().filter(|(_, body)| !sound.contains(body)) {
             let state = if damaged.contains(body) { "damaged in" } else { "missing from" };
             let cause = format!("its body is {state} {}", reader.place(Shelf::Bodies));

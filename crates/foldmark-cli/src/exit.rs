@@ -23,6 +23,16 @@ impl Display for BadInput {
 
 impl std::error::Error for BadInput {}
 
+/// Names the way round damage.
+pub(crate) fn or_salvage(error: Error) -> anyhow::Error {
+    match &error {
+        Error::Archive(cause) if cause.is_damage() => {
+            anyhow::Error::from(error).context("the store is damaged (--salvage gives all that is intact)")
+        }
+        _ => error.into(),
+    }
+}
+
 pub(crate) fn status(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     io::note(format_args!("foldmark: {error:#}"));

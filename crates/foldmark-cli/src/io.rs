@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use foldmark::transcript::MAX_INPUT_BYTES;
-use foldmark::{Format, Transcript};
+use foldmark::{Format, Gap, Salvaged, Transcript};
 
 use crate::exit::bad_input;
 
@@ -60,6 +60,22 @@ pub(crate) fn print_transcript(transcript: &Transcript) -> Result<()> {
         json.push('\n');
     }
     print(json)
+}
+
+pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string(value)? + "\n")
+}
+
+/// Prints what is intact, and names each gap.
+pub(crate) fn print_salvaged(Salvaged { transcript, gaps, .. }: &Salvaged) -> Result<()> {
+    for Gap { messages, cause, .. } in gaps {
+        match messages.len() {
+            0 => note(format_args!("Messages may be missing at the end: {cause}")),
+            1 => note(format_args!("Lost message {}: {cause}", messages.end)),
+            _ => note(format_args!("Lost messages {}-{}: {cause}", messages.start + 1, messages.end)),
+        }
+    }
+    print_transcript(transcript)
 }
 
 /// Tells the person something, on standard error.

@@ -46,6 +46,17 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Limits under which nothing is due until `tokens` are passed, and nothing can be put off after that.
+    pub fn of_window(tokens: usize) -> Self {
+        Self {
+            window: Some(tokens),
+            threshold: Some(tokens),
+            ceiling: tokens.saturating_add(1),
+            levels: Vec::new(),
+            predecessor: None,
+        }
+    }
+
     /// Whether the catalog or the settings have the model. An unknown one deserves a warning. It has the figures of its
     /// [predecessor](Self::predecessor), or else the configured ceiling, or 200,000 tokens if that is 0.
     pub fn is_known(&self) -> bool {

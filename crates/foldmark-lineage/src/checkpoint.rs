@@ -1,9 +1,10 @@
 //! What a checkpoint holds, and how one is read.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use foldmark_archive::{Checkpoint, Digest};
+use foldmark_archive::{Checkpoint, Citation, Digest};
 use foldmark_transcript::Fingerprint;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use serde_json::value::RawValue;
 
 use crate::edit::Changes;
 use crate::error::unless_damaged;
+use crate::outline::{Address, Outline};
 use crate::{Error, Key, Lineage, Result, stored};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -57,15 +59,31 @@ pub(crate) struct Listed {
 /// A committed compaction, read whole.
 #[derive(Debug)]
 pub struct Saved {
-    pub(crate) checkpoint: Checkpoint,
+    pub(crate) id: Digest,
+    pub(crate) parent: Option<Digest>,
     pub(crate) header: Header,
     pub(crate) body: Body,
+    pub(crate) stand_in: Option<StandIn>,
+}
+
+/// In the place of a damaged checkpoint. Its carried state is that of the nearest intact one before it.
+#[derive(Debug)]
+pub(crate) struct StandIn {
+    /// The messages that were drained since that one.
+    pub(crate) unabsorbed: Vec<(usize, Address)>,
+    /// Whether those are all of them.
+    pub(crate) is_whole: bool,
 }
 
 impl Saved {
-    /// Its entry in the archive, which has its id and parent.
-    pub fn checkpoint(&self) -> &Checkpoint {
-        &self.checkpoint
+    /// The checkpoint's id.
+    pub fn id(&self) -> Digest {
+        self.id
+    }
+
+    /// The checkpoint that it continues.
+    pub fn parent(&self) -> Option<Digest> {
+        self.parent
     }
 
     /// The record that the model was given.
@@ -73,12 +91,15 @@ impl Saved {
         &self.body.record
     }
 
-    /// The state that the record's writer handed on.
-    pub fn carried<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(self.body.carried.get()).map_err(Error::stored("checkpoint"))
+    /// The state that the record's writer handed on. After damage it is an earlier one, or the default, and
+    /// [`Lineage::originals`] brings back the messages that it lacks.
+    pub fn carried<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        serde_json::from_str(self.body.carried.get())
+            .map(Option::unwrap_or_default)
+            .map_err(Error::stored("checkpoint"))
     }
 
-    /// The report that it was committed with.
+    /// The report that it was committed with. After damage it is an empty object.
     pub fn report<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(self.body.report.get()).map_err(Error::stored("checkpoint"))
     }
@@ -89,10 +110,11 @@ impl Saved {
 pub(crate) struct Tree {
     pub(crate) list: Vec<Listed>,
     by_id: HashMap<Digest, usize>,
+    pub(crate) spares: OnceCell<Vec<Outline>>,
 }
 
 impl Tree {
-    fn get(&self, id: Digest) -> Option<&Listed> {
+    pub(crate) fn get(&self, id: Digest) -> Option<&Listed> {
         self.list.get(*self.by_id.get(&id)?)
     }
 
@@ -129,7 +151,13 @@ impl Lineage {
 
     /// How many compactions lead to this one, itself included.
     pub fn depth(&self, saved: &Saved) -> Result<usize> {
-        Ok(self.tree()?.line_of(saved.checkpoint.id()).count())
+        Ok(self.tree()?.line_of(saved.id).count())
+    }
+
+    /// Each claim and quote in a compaction's record, with the spans that it rests on.
+    pub fn citations(&self, saved: &Saved) -> Result<Vec<Citation>> {
+        let checkpoint = self.archive.checkpoints()?.into_iter().find(|checkpoint| checkpoint.id() == saved.id);
+        Ok(checkpoint.map(|checkpoint| self.archive.citations(&checkpoint)).transpose()?.unwrap_or_default())
     }
 
     pub(crate) fn tree(&self) -> Result<Tree> {
@@ -138,17 +166,18 @@ impl Lineage {
         };
         let list: Vec<Listed> = self.archive.checkpoints()?.into_iter().map(read).collect::<Result<_>>()?;
         let by_id = list.iter().enumerate().map(|(at, listed)| (listed.checkpoint.id(), at)).collect();
-        Ok(Tree { list, by_id })
+        Ok(Tree { list, by_id, spares: OnceCell::new() })
     }
 
     pub(crate) fn read(&self, listed: &Listed) -> Result<Saved> {
         let body = stored::decode("checkpoint", &self.archive.body(&listed.checkpoint)?)?;
-        Ok(Saved { checkpoint: listed.checkpoint.clone(), header: listed.header.clone(), body })
+        let (id, parent) = (listed.checkpoint.id(), listed.checkpoint.parent());
+        Ok(Saved { id, parent, header: listed.header.clone(), body, stand_in: None })
     }
 
     pub(crate) fn load(&self, listed: &Listed) -> Result<Arc<Saved>> {
         let remembered = self.last_read().clone();
-        if let Some(saved) = remembered.filter(|saved| saved.checkpoint.id() == listed.checkpoint.id()) {
+        if let Some(saved) = remembered.filter(|saved| saved.id == listed.checkpoint.id()) {
             return Ok(saved);
         }
         let saved = Arc::new(self.read(listed)?);

@@ -1,6 +1,6 @@
 //! Archives what a compaction drains, reads it back and appends the checkpoint.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use foldmark_archive::{Batch, Citation, Digest, NewCheckpoint, Receipt, Span};
@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::value::to_raw_value;
 
 use crate::checkpoint::{Body, Header, Stayed};
+use crate::outline::Outline;
 use crate::{Entry, Error, Lineage, Result, Saved, View, stored};
 
 /// A record that is to take the place of a view's older entries, with the state `C` that its writer hands on.
@@ -59,22 +60,26 @@ impl Lineage {
     /// [`Error::Unverified`] if an entry is neither kept nor archived, or a quote does not read back. After any error
     /// the checkpoint is whole or absent.
     pub fn commit(&self, view: &mut View, record: NewRecord<impl Serialize>, report: &impl Serialize) -> Result<()> {
-        let NewRecord { id, text, mut batch, drained, kept, carried, links: named, citations, recipe, governance } =
+        let NewRecord { id, text, mut batch, mut drained, kept, carried, links: named, citations, recipe, governance } =
             record;
         if drained.len() + kept.len() + view.late != view.entries.len() {
             return Err(Error::Unverified("a message is neither kept nor drained".to_owned()));
         }
+        // The damaged checkpoints stay in the line, and hold these.
+        let recovered: HashSet<usize> = view.entries.iter().filter(|it| it.is_recovered).map(Entry::position).collect();
+        drained.retain(|(position, _)| !recovered.contains(position));
         let kept = view.stage_kept(kept, &mut batch);
         // A message that changed after the view was made must not be lost.
         let rewritten: Vec<Digest> = view.rewritten.iter().map(|message| batch.add_message(message).digest()).collect();
+        let (id, parent) = (view.checkpoint_id(id), view.base().map(Saved::id));
+        let header =
+            Header { key: view.key, covered: view.covered, record: Digest::of(text.as_bytes()), recipe, governance };
+        let spare = Outline::new(id, parent, &header).stage(&drained, &kept, &mut batch)?;
         let receipt = self.archive.write(&batch)?;
         self.check_receipts(&receipt, &drained, &citations)?;
 
         let (drained, mut links): (Vec<usize>, Vec<Digest>) = drained.into_iter().unzip();
-        links.extend(kept.iter().filter_map(|stayed| stayed.original).chain(named).chain(rewritten));
-        let (id, parent) = (view.checkpoint_id(id), view.base().map(|base| base.checkpoint.id()));
-        let header =
-            Header { key: view.key, covered: view.covered, record: Digest::of(text.as_bytes()), recipe, governance };
+        links.extend(kept.iter().filter_map(|stayed| stayed.original).chain(named).chain(rewritten).chain([spare]));
         let carried = to_raw_value(&carried).map_err(Error::stored("checkpoint"))?;
         let report = to_raw_value(report).map_err(Error::stored("checkpoint"))?;
         let body = Body { record: text, drained, kept, carried, report };
@@ -84,13 +89,16 @@ impl Lineage {
             stored::encode("checkpoint", &header)?,
             stored::encode("checkpoint", &body)?,
         );
-        let checkpoint = self.archive.commit(receipt, new.with_links(links).with_citations(citations))?;
-        self.change_state(|state| Ok(state.undone.remove(&id)))?;
+        self.archive.commit(receipt, new.with_links(links).with_citations(citations))?;
+        self.change_state(|state| {
+            state.lost.take_if(|lost| view.losses.iter().any(|(_, block)| block == lost));
+            Ok(state.undone.remove(&id))
+        })?;
 
-        let saved = Arc::new(Saved { checkpoint, header, body });
+        let saved = Arc::new(Saved { id, parent, header, body, stand_in: None });
         *self.last_read() = Some(saved.clone());
         view.advance(saved);
-        (view.originals, view.late, view.rewritten) = Default::default();
+        (view.originals, view.late, view.rewritten, view.losses) = Default::default();
         Ok(())
     }
 
@@ -119,7 +127,7 @@ impl View {
         let mut changes: HashMap<_, _> = kept.into_iter().map(|entry| (entry.position, entry.changes)).collect();
         let first_late = self.entries.len() - self.late;
         let mut all = Vec::new();
-        for (at, entry) in self.entries.iter().enumerate() {
+        for (at, entry) in self.entries.iter().enumerate().filter(|(_, entry)| !entry.is_recovered) {
             let Some(changes) = changes.remove(&entry.position).or((at >= first_late).then(Default::default)) else {
                 continue;
             };

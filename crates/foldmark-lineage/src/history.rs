@@ -3,13 +3,17 @@
 //! It is a chain of small nodes, one an append, under a root. Checkpoints are found by the key that each node
 //! records, so a compaction moves no root, and resuming reads no further back than the newest one needs.
 
+use std::collections::BTreeMap;
+
 use foldmark_archive::{Batch, Digest};
 use foldmark_transcript::{Message, Transcript};
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::Listed;
 use crate::error::unless_damaged;
-use crate::{Key, Lineage, Result, Saved, View, stored};
+use crate::outline::Address;
+use crate::salvage::{Found, Gathered};
+use crate::{Key, Lineage, Result, Salvaged, Saved, View, stored};
 
 const ROOT: &str = "history";
 
@@ -19,6 +23,9 @@ struct Node {
     /// The history's leading system messages.
     system: Vec<Digest>,
     messages: Vec<Digest>,
+    /// A spare copy of the previous node's `messages`.
+    #[serde(default)]
+    before: Vec<Address>,
     /// The key and length of the history up to here.
     key: Key,
     covered: usize,
@@ -86,20 +93,61 @@ impl Lineage {
     /// archived. The latter lacks the messages that stayed, which only the harness has. What was archived in any
     /// other way, such as condensed output or an imported log, is no part of it.
     pub fn export(&self) -> Result<Transcript> {
-        let Some((_, head)) = self.head()? else {
-            let newest = self.tree()?.list.pop().map(|listed| self.load(&listed)).transpose()?;
-            let record = newest.map(|saved| Message::user(saved.body.record.clone()));
-            let restored = self.restore(&Transcript::from_messages(record.into_iter().collect()))?;
-            return Ok(Transcript::from_messages(restored.messages().to_vec()));
-        };
-        let mut newest_first = Vec::new();
-        let mut next = Some(head.clone());
-        while let Some(node) = next {
-            newest_first.extend(node.messages.into_iter().rev());
-            next = node.previous.map(|digest| self.node(digest)).transpose()?;
+        self.gather_all()?.whole()
+    }
+
+    /// [`export`](Self::export), with placeholders for what is damaged.
+    pub fn export_salvage(&self) -> Result<Salvaged> {
+        Ok(self.gather_all()?.salvaged())
+    }
+
+    fn gather_all(&self) -> Result<Gathered> {
+        match self.head() {
+            Ok(Some((_, head))) => self.gather_held(Some(head), None),
+            Err(error) if error.is_damage() => self.gather_held(self.all_stored()?.pop(), Some(error)),
+            Err(error) => Err(error),
+            Ok(None) => {
+                let (tree, cut) = (self.tree()?, self.require_all_checkpoints());
+                let listed = tree.list.last().map(|listed| listed.checkpoint.id());
+                let spare = match &cut {
+                    Err(error) if error.is_damage() => self.spares(&tree)?.last().map(|spare| spare.id),
+                    _ => None,
+                };
+                let mut gathered = self.gather_line(&tree, spare.or(listed), BTreeMap::new())?;
+                gathered.broken = gathered.broken.or(cut.err().filter(|_| spare.is_none()));
+                Ok(gathered)
+            }
         }
-        let digests = head.system.iter().chain(newest_first.iter().rev());
-        Ok(Transcript::from_messages(digests.map(|digest| self.archive.message(digest)).collect::<Result<_, _>>()?))
+    }
+
+    fn gather_held(&self, mut next: Option<Node>, mut broken: Option<crate::Error>) -> Result<Gathered> {
+        let (system, covered) = next.as_ref().map(|head| (head.system.clone(), head.covered)).unwrap_or_default();
+        let (mut addresses, mut sound) = (BTreeMap::new(), None::<Vec<Node>>);
+        while let Some(node) = next.take() {
+            let mut positions = (0..node.covered).rev();
+            addresses
+                .extend(node.messages.iter().rev().map(Address::whole).zip(&mut positions).map(|(it, at)| (at, it)));
+            match node.previous.map(|digest| self.node(digest)).transpose() {
+                Err(error) if error.is_damage() => {
+                    addresses.extend(node.before.into_iter().rev().zip(&mut positions).map(|(it, at)| (at, it)));
+                    let sound = match &mut sound {
+                        Some(sound) => sound,
+                        unread => unread.insert(self.all_stored()?),
+                    };
+                    next = std::iter::from_fn(|| sound.pop()).find(|earlier| earlier.covered <= positions.len());
+                    let is_joined = next.as_ref().map_or(0, |earlier| earlier.covered) == positions.len();
+                    broken = broken.or((!is_joined).then_some(error));
+                }
+                previous => next = previous?,
+            }
+        }
+        let all = system
+            .iter()
+            .map(|digest| Some(Address::whole(digest)))
+            .chain((0..covered).map(|at| addresses.remove(&at)));
+        let read =
+            |address: Option<Address>| address.map_or(Ok(Found::Unlisted), |it| Found::new(self.message(&it), None));
+        Ok(Gathered { found: all.map(read).collect::<Result<_>>()?, broken, ..Gathered::default() })
     }
 
     fn head(&self) -> Result<Option<(Digest, Node)>> {
@@ -129,9 +177,13 @@ impl History {
             return Ok(());
         }
         let previous = self.head.as_ref().map(|(digest, _)| *digest);
-        let empty = Node { previous, system: Vec::new(), messages: Vec::new(), key: Key::start(), covered: 0 };
-        let mut node =
-            self.head.as_ref().map_or(empty, |(_, head)| Node { previous, messages: Vec::new(), ..head.clone() });
+        let (system, before, key, covered) = match &self.head {
+            Some((_, head)) => {
+                (head.system.clone(), head.messages.iter().map(Address::short).collect(), head.key, head.covered)
+            }
+            None => (Vec::new(), Vec::new(), Key::start(), 0),
+        };
+        let mut node = Node { previous, system, messages: Vec::new(), before, key, covered };
         let (mut batch, mut links) = (Batch::default(), Vec::from_iter(previous));
         for message in added {
             let digest = batch.add_message(message).digest();

@@ -38,8 +38,10 @@ mod edit;
 mod error;
 mod history;
 mod key;
+mod outline;
 mod place;
 mod restore;
+mod salvage;
 mod state;
 mod stored;
 mod view;
@@ -54,6 +56,7 @@ pub use edit::{Edit, Kept};
 pub use error::{Error, Result};
 pub use history::History;
 pub use key::Key;
+pub use salvage::{Gap, Salvaged};
 pub use view::{Entry, View};
 
 /// One session's checkpoints, each of which continues another or starts a line. Cheap to clone.

@@ -12,6 +12,7 @@ use foldmark_transcript::{Message, Origin, Part, Role, Transcript};
 
 use crate::checkpoint::{Listed, Stayed, Tree};
 use crate::error::unless_damaged;
+use crate::state::State;
 use crate::view::must_lead;
 use crate::{Entry, Error, Key, Lineage, Result, Saved, View};
 
@@ -36,12 +37,13 @@ impl Lineage {
     /// [`view`](Self::view), but a compaction of these very messages counts only if it was made to one of `recipes`,
     /// or if none is given. So other settings get a sibling of the earlier result, not a fold of it.
     pub fn view_for(&self, transcript: &Transcript, recipes: &[Digest]) -> Result<View> {
-        let (tree, undone) = (self.tree()?, self.undone()?);
+        let (tree, State { undone, lost, .. }) = (self.tree()?, self.read_state()?.1);
         let (mut view, keys) = self.as_stored(transcript, &tree)?;
-        let base = view.base().map(|base| base.checkpoint.id());
+        let claim = "the latest changes to the host's pins, plan and other state";
+        view.losses.extend(lost.map(|block| (claim.to_owned(), block)));
+        let base = view.base().map(Saved::id);
         let descends = |listed: &&Listed| {
-            let mut ancestors = tree.line_of(listed.checkpoint.id()).skip(1);
-            base.is_none_or(|base| ancestors.any(|ancestor| ancestor.checkpoint.id() == base))
+            base.is_none() || tree.line_of(listed.checkpoint.id()).any(|child| child.checkpoint.parent() == base)
         };
         let matching = tree.list.iter().filter(|listed| keys.get(&listed.header.covered) == Some(&listed.header.key));
         let (taken_back, mut in_force): (Vec<_>, Vec<_>) =
@@ -68,18 +70,35 @@ impl Lineage {
     }
 
     /// The message of each entry of `view` as it was before any edit. An entry that cannot be read is dropped.
+    ///
+    /// If the view's checkpoint is damaged, it first gains a [recovered](Entry::is_recovered) entry for each message
+    /// that its carried state lacks.
     pub fn originals(&self, view: &mut View) -> Result<Vec<Message>> {
-        let readable = Vec::with_capacity(view.entries.len());
-        view.originals.clear();
-        for mut entry in std::mem::replace(&mut view.entries, readable) {
+        let mut found = Vec::with_capacity(view.entries.len());
+        for mut entry in view.entries.iter().filter(|entry| !entry.is_recovered).cloned() {
             let archived = entry.archived.map(|digest| unless_damaged(self.archive.message(&digest)));
             let archived = archived.transpose()?.flatten();
             entry.archived.take_if(|_| archived.is_none());
-            if let Some(original) = archived.or_else(|| entry.message().cloned()) {
-                view.originals.push(original);
-                view.entries.push(entry);
-            }
+            found.extend(archived.or_else(|| entry.message().cloned()).map(|original| (entry, original)));
         }
+        if let Some(base) = view.base.clone()
+            && let Some(stand_in) = &base.stand_in
+        {
+            let rebuilt = if stand_in.is_whole { "any summarizer's claims" } else { "what it had drained" };
+            let mut losses = vec![(format!("a checkpoint's state, which was rebuilt without {rebuilt}"), base.id)];
+            for (position, address) in &stand_in.unabsorbed {
+                let (position, changes) = (*position, Default::default());
+                let entry = Entry { position, given: None, archived: None, changes, is_recovered: true };
+                match unless_damaged(self.message(address))? {
+                    Some(message) => found.push((entry, message)),
+                    None => losses.push((format!("message {} of the history", position + 1), address.padded())),
+                }
+            }
+            view.losses.retain(|loss| !losses.contains(loss));
+            view.losses.append(&mut losses);
+            found.sort_by_key(|(entry, _)| entry.position);
+        }
+        (view.entries, view.originals) = found.into_iter().unzip();
         Ok(view.originals.clone())
     }
 
@@ -132,11 +151,13 @@ impl Lineage {
                 let Some(frame) = Frame::find(text) else { continue };
                 let (before, rest) = text.split_at(frame.bytes.start);
                 let (record, after) = rest.split_at(frame.bytes.len());
-                let saved = match tree.of_record(record).map(|listed| self.load(listed)) {
-                    Some(Err(error)) if error.is_damage() && self.carry_unknown_records => continue,
-                    Some(saved) => saved?,
+                let saved = match self.writer_of(tree, record)? {
+                    Some(saved) => saved,
                     None if self.carry_unknown_records => continue,
-                    None => return Err(Error::UnknownRecord { message: index + 1, checkpoint: frame.id }),
+                    None => {
+                        self.require_all_checkpoints()?;
+                        return Err(Error::UnknownRecord { message: index + 1, checkpoint: frame.id });
+                    }
                 };
                 let joint = ["\n\n", "\r\n\r\n", "\n", "\r\n"].into_iter().find_map(|joint| after.strip_prefix(joint));
                 let remainder = format!("{before}{}", joint.unwrap_or(after));
@@ -167,7 +188,7 @@ impl View {
             let source = std::iter::once(stayed).chain(&saved.body.kept).find(|other| other.shown == shown);
             let (archived, changes) =
                 source.map(|Stayed { original, changes, .. }| (*original, changes.clone())).unwrap_or_default();
-            self.entries.push(Entry { position: stayed.position, given, archived, changes });
+            self.entries.push(Entry { position: stayed.position, given, archived, changes, is_recovered: false });
         }
         (self.key, self.covered) = (saved.header.key, saved.header.covered);
         if !intact {

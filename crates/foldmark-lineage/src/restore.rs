@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use foldmark_archive::Batch;
+use foldmark_archive::{Batch, Digest};
 use foldmark_packets::Frame;
 use foldmark_transcript::{Message, Transcript};
 
-use crate::{Entry, Error, Lineage, Result};
+use crate::checkpoint::Tree;
+use crate::outline::{Address, Line, Outline};
+use crate::salvage::{Found, Gathered};
+use crate::{Entry, Error, Lineage, Result, Salvaged, Saved};
 
 impl Lineage {
     /// The original of a compacted transcript, after any number of compactions, with whatever was appended since.
@@ -15,28 +18,54 @@ impl Lineage {
     /// # Errors
     /// [`Error::UnknownRecord`], or [`Error::Archive`] naming the first block that is missing or damaged.
     pub fn restore(&self, transcript: &Transcript) -> Result<Transcript> {
+        self.gather(transcript)?.whole()
+    }
+
+    /// [`restore`](Self::restore), with placeholders for what is damaged.
+    pub fn salvage(&self, transcript: &Transcript) -> Result<Salvaged> {
+        Ok(self.gather(transcript)?.salvaged())
+    }
+
+    fn gather(&self, transcript: &Transcript) -> Result<Gathered> {
         let tree = self.tree()?;
         let (view, _) = self.as_stored(transcript, &tree)?;
-        let Some(base) = &view.base else { return Ok(transcript.clone()) };
-        let mut history: BTreeMap<usize, Message> = BTreeMap::new();
+        let mut history = BTreeMap::new();
         for entry in &view.entries {
-            let archived = entry.archived.map(|digest| self.archive.message(&digest)).transpose()?;
-            history.extend(archived.or(entry.message().cloned()).map(|message| (entry.position, message)));
+            let given = entry.message().cloned();
+            let read = entry.archived.map(|digest| Ok(self.archive.message(&digest)?)).or(given.clone().map(Ok));
+            history.extend(read.map(|read| Found::new(read, given)).transpose()?.map(|found| (entry.position, found)));
         }
-        let mut next = Some(base.checkpoint.id());
-        for listed in tree.line_of(base.checkpoint.id()) {
-            let body = self.read(listed)?.body;
-            for (position, digest) in body.drained.into_iter().zip(self.archive.links(&listed.checkpoint)?) {
-                history.insert(position, self.archive.message(&digest)?);
+        let mut gathered = self.gather_line(&tree, view.base().map(Saved::id), history)?;
+        gathered.found.splice(..0, transcript.messages().iter().take(view.leading).cloned().map(Found::Intact));
+        Ok(Gathered { frame: transcript.clone(), ..gathered })
+    }
+
+    /// `history`, with all that the checkpoint `newest` and those before it drained.
+    pub(crate) fn gather_line(
+        &self,
+        tree: &Tree,
+        newest: Option<Digest>,
+        mut history: BTreeMap<usize, Found>,
+    ) -> Result<Gathered> {
+        let Line { newest_first, broken } = self.line(tree, newest, |_| false)?;
+        for (position, address) in newest_first.iter().flat_map(|outline| &outline.drained) {
+            history.insert(*position, Found::new(self.message(address), None)?);
+        }
+        // Where an original was damaged before its message was drained, the edited copy went in its place.
+        let kept = newest_first.iter().flat_map(|outline| &outline.kept);
+        for (position, original) in kept.filter_map(|stayed| Some((stayed.position, stayed.original?))) {
+            if let Some(found @ Found::Intact(_)) = history.get_mut(&position)
+                && let damaged @ Found::Damaged(..) =
+                    Found::new(self.message(&Address::whole(&original)), found.message().cloned())?
+            {
+                *found = damaged;
             }
-            next = listed.checkpoint.parent();
         }
-        if let Some(missing) = next {
-            let (what, place) = (format!("checkpoint {missing:.6}"), format!("session {:?}", self.archive.session()));
-            return Err(foldmark_archive::Error::missing(what, place).into());
+        if let Some(newest) = newest_first.first().filter(|_| broken.is_some()) {
+            let drained = (0..newest.covered).filter(|at| newest.kept.iter().all(|stayed| stayed.position != *at));
+            drained.for_each(|position| _ = history.entry(position).or_insert(Found::Unlisted));
         }
-        let leading = transcript.messages().iter().take(view.leading).cloned();
-        Ok(transcript.with_messages(leading.chain(history.into_values()).collect()))
+        Ok(Gathered { found: history.into_values().collect(), broken, ..Gathered::default() })
     }
 
     /// The messages that were archived by the compaction whose record is in `text` and by those before it, oldest
@@ -45,18 +74,23 @@ impl Lineage {
     pub fn archived_behind(&self, text: &str) -> Result<Option<Vec<Message>>> {
         let Some(frame) = Frame::find(text) else { return Ok(None) };
         let tree = self.tree()?;
-        let named = || tree.list.iter().rfind(|listed| listed.checkpoint.id().to_string().starts_with(&frame.id));
+        let is_named = |id: &Digest| id.to_string().starts_with(&frame.id);
+        let named = || tree.list.iter().rfind(|listed| is_named(&listed.checkpoint.id()));
         let exact = text.get(frame.bytes.clone()).and_then(|record| tree.of_record(record));
-        let Some(newest) = exact.or_else(named) else { return Ok(None) };
-        let mut messages = Vec::new();
-        for listed in tree.line_of(newest.checkpoint.id()).collect::<Vec<_>>().into_iter().rev() {
-            let body = self.read(listed)?.body;
-            let drained = self.archive.links(&listed.checkpoint)?.into_iter().take(body.drained.len());
-            for digest in drained.chain(body.kept.iter().filter_map(|stayed| stayed.original)) {
-                messages.push(self.archive.message(&digest)?);
-            }
-        }
-        Ok(Some(messages))
+        let spare = || Ok::<_, Error>(self.spares(&tree)?.iter().map(|spare| spare.id).rfind(is_named));
+        let listed = exact.or_else(named).map(|listed| listed.checkpoint.id());
+        let Some(newest) = listed.map_or_else(spare, |id| Ok(Some(id)))? else { return Ok(None) };
+        let Line { newest_first, broken } = self.line(&tree, Some(newest), |_| false)?;
+        let addresses = newest_first.into_iter().rev().flat_map(|Outline { drained, kept, .. }| {
+            let originals = kept.into_iter().filter_map(|stayed| stayed.original.as_ref().map(Address::whole));
+            drained.into_iter().map(|(_, address)| address).chain(originals)
+        });
+        broken
+            .map(Err)
+            .into_iter()
+            .chain(addresses.map(|address| self.message(&address)))
+            .collect::<Result<_>>()
+            .map(Some)
     }
 
     /// Takes back the latest compaction of `transcript`, and gives what would be sent had it not happened.
@@ -73,7 +107,7 @@ impl Lineage {
         let newer = view.entries.iter().filter(|entry| entry.position >= base.header.covered);
         newer.filter_map(Entry::message).for_each(|message| _ = since.add_message(message));
         self.archive.keep(&since)?;
-        self.change_state(|state| Ok(state.undone.insert(base.checkpoint.id(), view.covered)))?;
+        self.change_state(|state| Ok(state.undone.insert(base.id, view.covered)))?;
         Ok(self.view(&whole)?.present().0)
     }
 }

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::error::unless_damaged;
 use crate::{Error, Lineage, Result, stored};
 
 const ROOT: &str = "state";
@@ -16,12 +17,17 @@ const WHAT: &str = "session state";
 pub(crate) type Undone = BTreeMap<Digest, usize>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub(crate) struct State {
     /// Named so that it is not taken for one of the host's fields.
     #[serde(skip_serializing)]
     version: u32,
+    /// No two states are the same block, so the last among the blocks is the latest.
+    #[serde(default)]
+    serial: u64,
     pub(crate) undone: Undone,
+    /// A damaged state, of which no compaction has told yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) lost: Option<Digest>,
     #[serde(flatten)]
     host: Map<String, Value>,
 }
@@ -33,7 +39,9 @@ impl State {
 }
 
 impl Lineage {
-    /// What the host keeps with the session: a struct with no field named `version` or `undone`.
+    /// What the host keeps with the session: a struct with no field named `version`, `serial`, `undone` or `lost`.
+    ///
+    /// If it is damaged, this is the latest one that is sound, and [`View::losses`](crate::View::losses) says so.
     pub fn state<T: DeserializeOwned + Default>(&self) -> Result<T> {
         self.read_state()?.1.host()
     }
@@ -58,21 +66,25 @@ impl Lineage {
         Ok(self.read_state()?.1.undone)
     }
 
-    fn read_state(&self) -> Result<(Option<Digest>, State)> {
-        let mut root = self.archive.root(ROOT)?;
-        while let Some(digest) = root {
-            match self.archive.data(&digest) {
-                Ok(json) => return Ok((root, stored::decode(WHAT, &json)?)),
-                Err(error) => {
-                    // Another writer may have moved the root, and a collection taken the old state.
-                    root = self.archive.root(ROOT)?;
-                    if root == Some(digest) {
-                        return Err(error.into());
-                    }
-                }
+    pub(crate) fn read_state(&self) -> Result<(Option<Digest>, State)> {
+        let mut tried = None;
+        while let Some(root) = unless_damaged(self.archive.root(ROOT))? {
+            let Some(digest) = root else { return Ok((None, State::default())) };
+            // Another writer may have moved the root, and a collection taken the old state.
+            if tried.replace(digest) == root {
+                break;
+            }
+            if let Some(json) = unless_damaged(self.archive.data(&digest))? {
+                return Ok((root, stored::decode(WHAT, &json)?));
             }
         }
-        Ok((None, State::default()))
+        let sound: State = self.all_stored()?.pop().unwrap_or_default();
+        Ok((tried, State { lost: Some(tried.unwrap_or(Digest::from_bytes([0; 32]))), ..sound }))
+    }
+
+    /// Every sound data block that has the shape of a `T`, oldest first.
+    pub(crate) fn all_stored<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        Ok(self.archive.all_data()?.iter().flat_map(|json| stored::decode("data", json)).collect())
     }
 
     pub(crate) fn change_state<R>(&self, change: impl Fn(&mut State) -> Result<R>) -> Result<R> {
@@ -83,6 +95,7 @@ impl Lineage {
             if new == old {
                 return Ok(outcome);
             }
+            new.serial += 1;
             match self.move_root(ROOT, root, Batch::default(), &stored::encode(WHAT, &new)?, &[]) {
                 Err(Error::Conflict) => {}
                 moved => return moved.map(|_| outcome),

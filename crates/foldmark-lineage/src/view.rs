@@ -19,6 +19,7 @@ pub struct Entry {
     /// The archived original, if the caller's copy is an edited one.
     pub(crate) archived: Option<Digest>,
     pub(crate) changes: Changes,
+    pub(crate) is_recovered: bool,
 }
 
 impl Entry {
@@ -30,6 +31,11 @@ impl Entry {
     /// The message as the model sees it. `None` if the edits leave nothing.
     pub fn shown(&self) -> Option<Message> {
         self.changes.apply(self.message()?)
+    }
+
+    /// Whether it was drained before, and is back only because the state that told of it is damaged. It cannot stay.
+    pub fn is_recovered(&self) -> bool {
+        self.is_recovered
     }
 
     /// Gives the result or text part at index `part` another text.
@@ -77,6 +83,7 @@ pub struct View {
     /// How many entries have come since it was placed, and the new text of any message that changed since.
     pub(crate) late: usize,
     pub(crate) rewritten: Vec<Message>,
+    pub(crate) losses: Vec<(String, Digest)>,
 }
 
 impl View {
@@ -95,6 +102,7 @@ impl View {
             carrier: None,
             late: 0,
             rewritten: Vec::new(),
+            losses: Vec::new(),
         }
     }
 
@@ -123,7 +131,12 @@ impl View {
 
     /// A hash of the whole history and of the checkpoint that it continues, from which to derive the next one's id.
     pub fn seed(&self) -> Key {
-        self.base().map_or(self.key, |base| self.key.mixed(base.checkpoint.id().as_bytes()))
+        self.base().map_or(self.key, |base| self.key.mixed(base.id.as_bytes()))
+    }
+
+    /// What damage has cost it, each with the block or checkpoint that is damaged. A commit takes it as reported.
+    pub fn losses(&self) -> &[(String, Digest)] {
+        &self.losses
     }
 
     /// Whether the caller's messages are this view already.
@@ -208,7 +221,13 @@ impl View {
 
     pub(crate) fn push(&mut self, index: usize, message: &Message) {
         let given = Some((index, message.clone()));
-        self.entries.push(Entry { position: self.covered, given, archived: None, changes: Changes::default() });
+        self.entries.push(Entry {
+            position: self.covered,
+            given,
+            archived: None,
+            changes: Changes::default(),
+            is_recovered: false,
+        });
         self.key = self.key.then(message);
         self.covered += 1;
     }

@@ -74,11 +74,12 @@ impl PostgresStore {
         Ok(true)
     }
 
-    fn check_format(&self, transaction: &Transaction) -> Result<()> {
+    /// Whether the database says that it has this release's format, and not an older one.
+    fn check_format(&self, transaction: &Transaction) -> Result<bool> {
         let versions: Vec<i64> = transaction.column("SELECT version FROM foldmark_format", &[])?;
-        match versions.into_iter().map(i64::unsigned_abs).find(|&found| found > FORMAT_VERSION) {
-            Some(found) => Err(Error::newer_format(self.pool.place(), found)),
-            None => Ok(()),
+        match versions.into_iter().map(i64::unsigned_abs).max() {
+            Some(found) if found > FORMAT_VERSION => Err(Error::newer_format(self.pool.place(), found)),
+            found => Ok(found == Some(FORMAT_VERSION)),
         }
     }
 
@@ -107,7 +108,10 @@ impl Store for PostgresStore {
             self.create_tables()?;
         }
         let transaction = self.pool.begin(BEGIN_WRITING)?;
-        self.check_format(&transaction)?;
+        if !self.check_format(&transaction)? {
+            transaction
+                .script(&format!("INSERT INTO foldmark_format VALUES ({FORMAT_VERSION}) ON CONFLICT DO NOTHING"))?;
+        }
         Ok(Box::new(Session::new(transaction, session).lock()?))
     }
 

@@ -101,7 +101,10 @@ impl Recent<'_> {
             cut = at;
         }
 
-        let lanes = Lanes::assign(self.packets, self.clean_cut(cut.max(self.past_stale_goals()), &held));
+        let lanes = Lanes::assign(
+            self.packets,
+            self.clean_cut(cut.max(self.past_stale_goals()).max(self.past_recovered()), &held),
+        );
         let kept = steps.into_iter().enumerate().filter(|(at, _)| lanes.of(*at) == Lane::Exact);
         let (mut entries, mut shown) = (Vec::new(), Vec::new());
         for step in kept.filter_map(|(_, step)| step) {
@@ -116,6 +119,12 @@ impl Recent<'_> {
     fn is_better_whole(&self, packet: usize) -> bool {
         let mut results = self.originals[self.packets[packet].messages.clone()].iter().flat_map(Message::results);
         !self.recallable || results.any(|result| RecallTools::is_reply(result.text()))
+    }
+
+    /// The first packet after every one that is back from the archive only to be absorbed again.
+    fn past_recovered(&self) -> usize {
+        let is_recovered = |packet: &Packet| self.entries[packet.messages.clone()].iter().any(Entry::is_recovered);
+        self.packets.iter().rposition(is_recovered).map_or(0, |last| last + 1)
     }
 
     /// The first packet after every recitation that is older than the user's latest request.

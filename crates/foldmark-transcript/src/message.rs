@@ -131,6 +131,12 @@ impl Message {
         messages.into_iter().flat_map(|json| Self::read(format, json)).collect()
     }
 
+    /// The assistant's messages that make `calls`, in `format`.
+    pub fn tool_calls(format: Format, calls: &[Call]) -> Vec<Self> {
+        let messages = if calls.is_empty() { Vec::new() } else { (format.spec().calls)(calls) };
+        messages.into_iter().flat_map(|json| Self::read(format, json)).collect()
+    }
+
     /// Reads one message.
     ///
     /// # Errors

@@ -2,7 +2,7 @@
 
 use foldmark_archive::Digest;
 use foldmark_fold::units::Rejection;
-use foldmark_lineage::Key;
+use foldmark_lineage::{Key, Saved};
 use foldmark_record::Draft;
 use foldmark_transcript::Transcript;
 
@@ -28,11 +28,11 @@ impl Plan {
                 self.report.status = Status::Deferred;
                 self.emit();
                 let size = work.cooldown.ok_or(Error::Rejected(rejection))?;
-                let checkpoint = self.view.base().map(|base| base.checkpoint().id());
+                let checkpoint = self.view.base().map(Saved::id);
                 session.update(|state| state.cooldown = Some((checkpoint, size)))?;
             }
             (Some(work), _) => {
-                self.report.describe(work.draft.figures());
+                self.report.describe(work.draft.figures(), &self.view);
                 self.report.tokens_after += added;
                 self.write(work.draft, governance)?;
                 self.emit();

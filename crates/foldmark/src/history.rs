@@ -10,7 +10,7 @@ use serde::Serialize;
 
 #[cfg(doc)]
 use crate::Error;
-use crate::{Compaction, Plan, Report, Result, Session};
+use crate::{Compaction, Plan, Report, Result, Salvaged, Session};
 
 /// One compaction of a session, as it was committed.
 #[derive(Debug, Clone, Serialize)]
@@ -61,8 +61,8 @@ impl Session {
     /// The session's compactions, oldest first, without any that is damaged. `Archive::verify` names those.
     pub fn compactions(&self) -> Result<Vec<PastCompaction>> {
         let describe = |(saved, undone): (Saved, bool)| {
-            let (id, parent) = (saved.checkpoint().id(), saved.checkpoint().parent());
-            let citations = self.archive().citations(saved.checkpoint())?;
+            let (id, parent) = (saved.id(), saved.parent());
+            let citations = self.lineage().citations(&saved)?;
             Ok(PastCompaction {
                 id,
                 parent,
@@ -81,8 +81,20 @@ impl Session {
     ///
     /// # Errors
     /// [`Error::UnknownRecord`], or [`Error::Archive`] naming the first block that is missing or damaged.
+    /// [`salvage`](Self::salvage) then gives the rest.
     pub fn restore(&self, transcript: &Transcript) -> Result<Transcript> {
         Ok(self.lineage().restore(transcript)?)
+    }
+
+    /// [`restore`](Self::restore) for a damaged store: every intact message, marked placeholders that keep the result
+    /// sendable, and a list of the gaps.
+    pub fn salvage(&self, transcript: &Transcript) -> Result<Salvaged> {
+        Ok(self.lineage().salvage(transcript)?)
+    }
+
+    /// [`export`](Self::export) for a damaged store, in the manner of [`salvage`](Self::salvage).
+    pub fn export_salvage(&self) -> Result<Salvaged> {
+        Ok(self.lineage().export_salvage()?)
     }
 
     /// Takes back the latest compaction of `transcript`, and gives what would be sent had it not happened.

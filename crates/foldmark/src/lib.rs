@@ -76,7 +76,7 @@ pub use foldmark_archive::{self as archive, FileStore, MemoryStore, RecallTools,
 pub use foldmark_condense::{Condensed, CondensedRound, Pending, PendingOutput, PendingRound, Voided};
 pub use foldmark_config::{self as config, Config};
 pub use foldmark_fold::Lost;
-pub use foldmark_lineage::Kept;
+pub use foldmark_lineage::{Gap, Kept, Salvaged};
 pub use foldmark_model::{self as model, AsyncSummarizer, ModelError, Purpose, Reply, Request, Scripted, Summarizer};
 pub use foldmark_packets::{ActionKind, Wording};
 pub use foldmark_transcript::{

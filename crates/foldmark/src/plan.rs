@@ -105,7 +105,7 @@ impl Plan {
     /// The record and report that it gives without a model.
     pub fn preview(&self) -> Preview {
         let mut report = self.report.clone();
-        self.work.iter().for_each(|work| report.describe(work.draft.figures()));
+        self.work.iter().for_each(|work| report.describe(work.draft.figures(), &self.view));
         let record = self.work.as_ref().map(|work| work.draft.text()).or(self.view.base().map(Saved::record));
         Preview { record: record.map(str::to_owned), report }
     }

@@ -5,6 +5,7 @@ use std::fmt;
 use foldmark_archive::Digest;
 use foldmark_fold::Lost;
 use foldmark_fold::units::{Eviction, FoldReport};
+use foldmark_lineage::View;
 use foldmark_model::Spend;
 use foldmark_packets::Lane;
 use foldmark_record::Figures;
@@ -148,7 +149,7 @@ pub struct Preview {
 }
 
 impl Report {
-    pub(crate) fn describe(&mut self, figures: Figures) {
+    pub(crate) fn describe(&mut self, figures: Figures, view: &View) {
         let in_lane = |wanted| figures.lanes.iter().filter(|lane| **lane == wanted).count();
         let foldmark_record::Bands { pinned, state, recall, .. } = figures.bands;
         self.status = Status::Compacted;
@@ -163,6 +164,7 @@ impl Report {
         self.results_condensed = figures.kept.iter().map(|entry| entry.replaced()).sum();
         (self.evicted_pins, self.abridged_pins) = (figures.evicted_pins, figures.abridged_pins);
         (self.evicted_units, self.lost) = (figures.evicted_units, figures.lost);
+        self.lost.extend(view.losses().iter().map(|(claim, block)| Lost::new(claim.clone(), *block)));
     }
 }
 

@@ -19,6 +19,7 @@ use crate::{Compaction, Compactor, Plan, Preview, Result};
 pub struct Session {
     pub(crate) shared: Arc<Shared>,
     pub(crate) focus: Option<String>,
+    pub(crate) window: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -43,13 +44,20 @@ impl Session {
         let lineage = Lineage::new(archive)
             .with_strict_alternation(compactor.0.config.compression.strict_alternation)
             .with_unknown_records(compactor.0.carry_unknown_records);
-        Session { shared: Arc::new(Shared { compactor, lineage, sent: Mutex::default() }), focus: None }
+        Session { shared: Arc::new(Shared { compactor, lineage, sent: Mutex::default() }), focus: None, window: None }
     }
 
     /// The same session, whose compactions tell the summarizer to attend to `focus`.
     #[must_use]
     pub fn with_focus(&self, focus: &str) -> Session {
         Session { focus: Some(focus.to_owned()), ..self.clone() }
+    }
+
+    /// The same session, whose [`before_request`](Self::before_request) goes by this window whatever the model: nothing
+    /// changes until `tokens` are passed, and then it compacts to a third of them.
+    #[must_use]
+    pub fn with_window(&self, tokens: usize) -> Session {
+        Session { window: Some(tokens), ..self.clone() }
     }
 
     /// Fits `transcript` into `budget` tokens, archiving whatever leaves it. One that fits comes back unchanged.

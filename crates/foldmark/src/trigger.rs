@@ -82,12 +82,13 @@ impl Session {
         let max_bytes = self.config().compression.max_bytes;
         let over_bytes = || max_bytes > 0 && plan.view.present().0.to_json().len() > max_bytes;
         let (budget, at_ceiling) = match limits.due(size.reported) {
+            Some(_) if self.window.is_some() => (limits.ceiling() / 3, true),
             Some(due) => (due.budget, due.at_ceiling || over_bytes()),
             None if over_bytes() => (size.reported / 2, true),
             None => return Ok(plan),
         };
         let base = plan.view.base();
-        let checkpoint = base.map(|base| base.checkpoint().id());
+        let checkpoint = base.map(Saved::id);
         if !at_ceiling {
             if plan.state.cooldown.is_some_and(|(at, until)| at == checkpoint && size.counted < until) {
                 plan.report.status = Status::Deferred;
@@ -175,7 +176,8 @@ impl Session {
     }
 
     fn limits(&self, model: &str, state: &State) -> Limits {
-        self.config().limits(model).lowered_to(state.ceilings.get(model).copied().unwrap_or(0))
+        let limits = self.window.map_or_else(|| self.config().limits(model), Limits::of_window);
+        limits.lowered_to(state.ceilings.get(model).copied().unwrap_or(0))
     }
 
     /// A plan to do nothing, and the size of what it would send.

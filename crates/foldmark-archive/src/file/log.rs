@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::disk::{self, Tail};
 use super::frame;
 use super::index::{Condition, Index, Line};
-use crate::{Damage, Digest, Error, FORMAT_VERSION, Result, Severity, Shelf, Subject};
+use crate::{Damage, Digest, Error, Result, Severity, Shelf, Subject};
 
 /// The length of a log's first line. It is different in every file, so that a process can tell when the file that it
 /// knew was replaced.
@@ -18,7 +18,7 @@ const LOSS_MARK: &[u8] = b"{\"lines_were_lost_here\":true}\n";
 const CHUNK: u64 = 256 * 1024;
 
 fn header(file_id: &str) -> Vec<u8> {
-    format!("{{\"foldmark\":{FORMAT_VERSION},\"file\":\"{file_id}\"}}\n").into_bytes()
+    format!("{{\"foldmark\":1,\"file\":\"{file_id}\"}}\n").into_bytes()
 }
 
 /// What a process remembers of a log between uses.

@@ -43,7 +43,7 @@ impl FileStore {
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = std::path::absolute(&folder).map_err(Error::io("find", folder.as_ref()))?;
         let store = Self { folder, known: Mutex::default() };
-        store.has_format_file()?;
+        store.format()?;
         Ok(store)
     }
 
@@ -56,14 +56,15 @@ impl FileStore {
         self.folder.join(FORMAT_FILE)
     }
 
-    fn has_format_file(&self) -> Result<bool> {
+    /// The version that the store says it has.
+    fn format(&self) -> Result<Option<u64>> {
         let path = self.format_file();
         let json = disk::read(&path)?.and_then(|json| serde_json::from_slice::<serde_json::Value>(&json).ok());
         match json.and_then(|json| json.get("format")?.as_u64()) {
             Some(found) if found > FORMAT_VERSION => {
                 Err(Error::NewerFormat { place: path.display().to_string(), found })
             }
-            found => Ok(found == Some(FORMAT_VERSION)),
+            found => Ok(found.filter(|found| *found > 0)),
         }
     }
 
@@ -113,7 +114,7 @@ impl Store for FileStore {
     }
 
     fn write(&self, session: &str) -> Result<Box<dyn Writer + '_>> {
-        if !self.has_format_file()? {
+        if self.format()? != Some(FORMAT_VERSION) {
             self.create()?;
         }
         disk::create_folder(&self.folder.join(LOCKS))?;

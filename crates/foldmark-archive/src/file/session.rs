@@ -124,7 +124,7 @@ impl Reader for Session<'_> {
         }
         let mut minor = |path, cause| found.push(Damage::new(Subject::File(path), Severity::Minor, cause));
         let rewritten = "it is missing or damaged; the next write replaces it";
-        if !self.store.has_format_file()? {
+        if self.store.format()?.is_none() {
             minor(self.store.format_file(), rewritten);
         }
         // The key is written before anything else, but after the folder.

@@ -205,3 +205,24 @@ fn the_loss_of_a_list_of_kept_blocks_never_turns_them_into_garbage() {
     archive.reindex().unwrap();
     assert!(archive.gc().unwrap_err().is_damage() && archive.text(&kept).is_ok());
 }
+
+#[test]
+fn bodies_share_what_they_have_in_common_and_damage_reaches_no_further_than_that() {
+    let body = |n: usize| (n..n + 200).map(|line| format!("{}\n", Digest::of(&line.to_be_bytes()))).collect::<String>();
+    let folder = tempdir().unwrap();
+    let archive = on_disk(folder.path());
+    (0..30).fold(None, |parent, n| Some(commit(&archive, &body(n), parent).unwrap().id()));
+    let path = session_file(folder.path(), "bodies.jsonl");
+    let bodies = fs::read_to_string(&path).unwrap();
+    assert!(bodies.len() < 4 * body(0).len(), "{}", bodies.len());
+
+    let third = bodies.lines().nth(3).unwrap();
+    edit(&path, third, &third.replace("delta", "DELTA"));
+    for archive in [archive, on_disk(folder.path())] {
+        for (n, checkpoint) in archive.checkpoints().unwrap().iter().enumerate() {
+            let expected = if (2..24).contains(&n) { Err(true) } else { Ok(body(n)) };
+            assert_eq!(archive.body(checkpoint).map_err(|error| error.is_damage()), expected, "{n}");
+        }
+        assert_eq!(archive.verify().unwrap().damage().len(), 22);
+    }
+}

@@ -25,7 +25,7 @@ fn writer() -> Option<()> {
     println!("\nready");
     let round = |round: usize| {
         let (label, mut batch) = (format!("{name}.{round}"), Batch::default());
-        commit(&archive, &text(&label), None)?;
+        commit(&archive, &text(&label), archive.checkpoints()?.last().map(|parent| parent.id()))?;
         println!("committed {label}");
         let head = batch.add_data(&label, &[digest_of(&text(&label))]);
         archive.write(&batch)?;
@@ -105,9 +105,9 @@ fn killed_writers_lose_nothing_acknowledged_and_leave_no_lock() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
-fn five_hundred_killed_writers_lose_nothing_acknowledged() {
-    writer().unwrap_or_else(|| kill_writers(500));
+#[ignore = "takes a quarter of an hour"]
+fn ten_thousand_killed_writers_lose_nothing_acknowledged() {
+    writer().unwrap_or_else(|| kill_writers(10_000));
 }
 
 #[cfg(unix)]

@@ -102,9 +102,21 @@ fn a_newer_format_is_refused_by_name() {
     let folder = tempdir().unwrap();
     let archive = on_disk(folder.path());
     commit(&archive, "first", None).unwrap();
-    fs::write(folder.path().join("foldmark.json"), r#"{"format":2}"#).unwrap();
-    assert!(FileStore::open(folder.path()).unwrap_err().to_string().contains("stored format 2"));
-    assert!(matches!(commit(&archive, "second", None), Err(Error::NewerFormat { found: 2, .. })));
+    fs::write(folder.path().join("foldmark.json"), r#"{"format":3}"#).unwrap();
+    assert!(FileStore::open(folder.path()).unwrap_err().to_string().contains("stored format 3"));
+    assert!(matches!(commit(&archive, "second", None), Err(Error::NewerFormat { found: 3, .. })));
+}
+
+#[test]
+fn an_older_store_is_read_as_it_is_and_marked_by_the_first_write() {
+    let folder = tempdir().unwrap();
+    let first = commit(&on_disk(folder.path()), "first", None).unwrap();
+    let format = folder.path().join("foldmark.json");
+    fs::write(&format, r#"{"format":1}"#).unwrap();
+    assert!(on_disk(folder.path()).verify().unwrap().is_sound());
+    assert_eq!(fs::read_to_string(&format).unwrap(), r#"{"format":1}"#);
+    commit(&on_disk(folder.path()), "second", Some(first.id())).unwrap();
+    assert_eq!(fs::read_to_string(&format).unwrap(), "{\"format\":2}\n");
 }
 
 #[test]
@@ -175,5 +187,5 @@ fn over_a_hundred_commits_blocks_and_index_stay_within_the_bound() {
     let size = |name| session_file(folder.path(), name).metadata().unwrap().len();
     assert!((size("blocks.jsonl") + size("blocks.index")) * 10 <= drained * 13);
     let bodies = fs::read_to_string(session_file(folder.path(), "bodies.jsonl")).unwrap();
-    assert_eq!(bodies.lines().nth(5).unwrap().len(), bodies.lines().nth(100).unwrap().len());
+    assert!(bodies.lines().all(|body| body.len() < 1_000));
 }

@@ -10,9 +10,10 @@ use crate::{io, options};
 
 /// Print a transcript within a token budget, and archive what leaves it
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("size").args(["budget", "model"]).required(true).multiple(true), after_help = "\
+#[command(group = ArgGroup::new("size").args(["budget", "model", "window"]).required(true).multiple(true), after_help = "\
 Examples:
   foldmark compact chat.json --budget 8000 > small.json
+  foldmark compact chat.json --window 32000 --pin 'Use pnpm.' > next.json
   foldmark compact - --model claude-sonnet-4-5 --session chat-42 < chat.json
   foldmark compact chat.json --budget 8000 --summarizer-cmd ./summarize.sh --report report.json")]
 pub(crate) struct Args {
@@ -24,6 +25,9 @@ pub(crate) struct Args {
     /// Without --budget, compact when and as far as this model's limits say
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Change nothing until N tokens are passed, and then compact to a third. For use on every turn
+    #[arg(long, value_name = "N", conflicts_with = "budget")]
+    window: Option<usize>,
     /// The wire format, instead of detecting it
     #[arg(long)]
     format: Option<Format>,
@@ -53,8 +57,23 @@ pub(crate) struct Args {
     /// What a tool does, where its name misleads: read, write, run, ask-user, delegate, skill or other. May be repeated
     #[arg(long, value_name = "NAME=KIND", value_parser = tool_role)]
     tool: Vec<(String, ActionKind)>,
-    /// Print the record that a model-free compaction would write, and write nothing to the store
+    /// Keep TEXT in every later record of the session. May be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pin: Vec<String>,
+    /// Take back a --pin. May be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    unpin: Vec<String>,
+    /// Keep the call with this id, and its results, until --close-call. May be repeated
+    #[arg(long, value_name = "ID")]
+    open_call: Vec<String>,
+    /// Take back an --open-call. May be repeated
+    #[arg(long, value_name = "ID")]
+    close_call: Vec<String>,
+    /// Print, as JSON, the edit that turns the input's messages into the result
     #[arg(long)]
+    edit: bool,
+    /// Print the record that a model-free compaction would write, and write nothing to the store
+    #[arg(long, conflicts_with_all = ["pin", "unpin", "open_call", "close_call", "edit"])]
     preview: bool,
     #[command(flatten)]
     config: ConfigOption,
@@ -84,6 +103,15 @@ impl Args {
         let builder = self.tool.iter().fold(builder, |builder, (name, kind)| builder.tool(name, *kind));
         let session = options::configure(builder, config)?.build().session(&self.session.session);
         let session = self.focus.iter().fold(session, |session, focus| session.with_focus(focus));
+        let session = self.window.iter().fold(session, |session, window| session.with_window(*window));
+        for text in &self.unpin {
+            if !session.revoke(text)? {
+                io::note(format_args!("There was no pin {text:?}."));
+            }
+        }
+        self.pin.iter().try_for_each(|text| session.pin(text, text))?;
+        self.close_call.iter().try_for_each(|id| session.close_call(id))?;
+        self.open_call.iter().try_for_each(|id| session.open_call(id))?;
 
         let planned = match (self.budget, &self.model) {
             (Some(budget), _) => session.plan(&transcript, budget),
@@ -99,7 +127,7 @@ impl Args {
 
         let compaction = session.run(plan, &transcript).with_context(|| io::name(&self.file))?;
         self.tell(&compaction.report)?;
-        io::print_transcript(&compaction.transcript)
+        if self.edit { io::print_json(&compaction.edit) } else { io::print_transcript(&compaction.transcript) }
     }
 
     fn tell(&self, report: &Report) -> Result<()> {
@@ -108,7 +136,7 @@ impl Args {
             std::fs::write(path, json).with_context(|| format!("cannot write the report to {}", path.display()))?;
         }
         io::note(report);
-        if report.status == Status::Reused && self.budget.is_none() {
+        if report.status == Status::Reused && self.budget.or(self.window).is_none() {
             io::note("To start afresh, use another --session.");
         }
         Ok(())

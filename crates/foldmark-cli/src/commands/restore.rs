@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use foldmark::{Error, Format};
 
+use crate::exit::or_salvage;
 use crate::io;
 use crate::options::SessionOptions;
 
@@ -18,6 +19,9 @@ pub(crate) struct Args {
     /// Take back only the latest compaction, and do not reuse it later
     #[arg(long)]
     undo: bool,
+    /// If the store is damaged, print every intact message, with placeholders for the others
+    #[arg(long, conflicts_with = "undo")]
+    salvage: bool,
     /// The wire format, instead of detecting it
     #[arg(long)]
     format: Option<Format>,
@@ -28,12 +32,15 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
         let (transcript, session) = (io::read_transcript(&self.file, self.format)?, self.session.open()?);
+        if self.salvage {
+            return io::print_salvaged(&session.salvage(&transcript).with_context(|| io::name(&self.file))?);
+        }
         let restored = if self.undo { session.undo(&transcript) } else { session.restore(&transcript) };
         if matches!(restored, Err(Error::UnknownRecord { .. })) {
             // A mistyped store or session is the likelier cause.
             self.session.existing().with_context(|| io::name(&self.file))?;
         }
-        let restored = restored.with_context(|| io::name(&self.file))?;
+        let restored = restored.map_err(or_salvage).with_context(|| io::name(&self.file))?;
         io::note(format_args!("Restored {} messages from {}.", restored.messages().len(), transcript.messages().len()));
         io::print_transcript(&restored)
     }

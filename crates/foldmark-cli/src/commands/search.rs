@@ -1,5 +1,6 @@
 use anyhow::{Result, bail};
 use foldmark::archive::{Hit, Query};
+use serde_json::json;
 
 use crate::io;
 use crate::options::SessionOptions;
@@ -30,6 +31,9 @@ pub(crate) struct Args {
     /// Search the model's reasoning too
     #[arg(long)]
     reasoning: bool,
+    /// Print one JSON object: the hits with their whole lines, whether there are more, and any damaged blocks
+    #[arg(long)]
+    json: bool,
     /// The most lines to print
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -52,7 +56,13 @@ impl Args {
             .search(&query.with_ignore_case(self.ignore_case).with_reasoning(self.reasoning))?;
         let line =
             |hit: &Hit| format!("{}:{}: {}\n", hit.handle(), hit.line_number(), io::inert(&hit.excerpt(LONGEST_LINE)));
-        io::print(found.hits().iter().map(line).collect::<String>())?;
+        if self.json {
+            let hit = |hit: &Hit| json!({"handle": hit.handle(), "line": hit.line_number(), "text": hit.line()});
+            let hits: Vec<_> = found.hits().iter().map(hit).collect();
+            io::print_json(&json!({"hits": hits, "has_more": found.has_more(), "damaged": found.damaged()}))?;
+        } else {
+            io::print(found.hits().iter().map(line).collect::<String>())?;
+        }
         io::note(format_args!(
             "Matching lines: {}{}.",
             found.hits().len(),

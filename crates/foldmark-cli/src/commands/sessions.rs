@@ -1,7 +1,7 @@
 use anyhow::Result;
 use foldmark::{Session, Transcript};
 
-use crate::exit::bad_input;
+use crate::exit::{bad_input, or_salvage};
 use crate::io;
 use crate::options::{SessionOptions, StoreOption};
 
@@ -22,7 +22,13 @@ enum Action {
     /// Print the name of each session
     List(StoreOption),
     /// Print the history that a session holds, or else the messages that its compactions archived
-    Export(Named),
+    Export {
+        #[command(flatten)]
+        named: Named,
+        /// If the store is damaged, print every intact message, with placeholders for the others
+        #[arg(long)]
+        salvage: bool,
+    },
     /// Remove a session and everything archived in it, for good
     Delete(Named),
 }
@@ -50,7 +56,7 @@ impl Args {
                 let line = |name: &String| io::inert(name).replace('\n', "\\n") + "\n";
                 io::print(store.builder()?.build().sessions()?.iter().map(line).collect::<String>())
             }
-            Action::Export(named) => export(&open(named)?),
+            Action::Export { named, salvage } => export(&open(named)?, salvage),
             Action::Delete(named) => {
                 let session = open(named)?;
                 session.delete()?;
@@ -62,8 +68,12 @@ impl Args {
 }
 
 /// People export before they delete, so whatever the result lacks is said.
-fn export(session: &Session) -> Result<()> {
-    let exported = session.export()?;
+fn export(session: &Session, salvage: bool) -> Result<()> {
+    let exported = match salvage.then(|| session.export_salvage()).transpose()? {
+        Some(salvaged) if !salvaged.gaps.is_empty() => return io::print_salvaged(&salvaged),
+        Some(salvaged) => salvaged.transcript,
+        None => session.export().map_err(or_salvage)?,
+    };
     if exported.messages().is_empty() {
         return Err(bad_input(format_args!(
             "session {:?} has no history or compaction to export. What `foldmark import` and `foldmark condense` archive \
@@ -72,7 +82,7 @@ fn export(session: &Session) -> Result<()> {
         )));
     }
     let held = session.resume(&Transcript::from_messages(Vec::new()));
-    if !held.is_ok_and(|history| !history.transcript().messages().is_empty()) {
+    if held.is_ok_and(|history| history.transcript().messages().is_empty()) {
         io::note(
             "These are the messages that the newest compaction and those before it archived. The messages that stayed \
              are not included, nor is anything imported: `foldmark restore` on the compacted transcript gives it whole.",

@@ -162,3 +162,64 @@ fn a_config_is_checked_and_migrated() {
     assert!(scratch.run("config migrate old.toml").stderr.contains("went from version 2 to 3"));
     assert!(fs::read_to_string(scratch.path("old.toml")).unwrap().starts_with("# mine\nversion = 3\n"));
 }
+
+#[test]
+fn a_window_changes_nothing_until_it_is_passed_and_then_compacts_deeply() {
+    let scratch = Scratch::new();
+    let report = || json(fs::read(scratch.path("report.json")).unwrap());
+    scratch.run("compact chat.json --budget 100000 --report report.json").ok();
+    let size = report()["tokens_after"].as_u64().unwrap();
+    assert_eq!(json(scratch.run(&format!("compact chat.json --window {size}")).ok()), json(sample()));
+
+    let line = format!("compact - --window {} --report report.json", size - 1);
+    let mut messages = json(scratch.feed(&line, sample()).ok());
+    assert!(report()["tokens_after"].as_u64().unwrap() <= size / 3 && report()["warnings"] == json!([]));
+    messages.as_array_mut().unwrap().push(json!({"role": "assistant", "content": "More. ".repeat(200)}));
+    assert_eq!(json(scratch.feed(&line, messages.to_string()).ok()), messages);
+}
+
+#[test]
+fn pins_and_open_calls_hold_until_they_are_taken_back_and_the_edit_gives_the_result() {
+    let (scratch, messages) = (Scratch::new(), json(sample()));
+    let messages = messages.as_array().unwrap();
+    let call = messages.iter().find(|message| message["tool_calls"].is_array()).unwrap();
+    let id = call["tool_calls"][0]["id"].as_str().unwrap();
+    let edit =
+        scratch.run(&format!("compact chat.json --budget 2000 --pin region=eu-west --open-call {id} --edit")).ok();
+    let result = json(scratch.run("compact chat.json --budget 2000").ok());
+    let edit: foldmark::Edit = serde_json::from_str(&edit).unwrap();
+    assert_eq!(json!(edit.apply(foldmark::Format::OpenAiChat, messages).unwrap()), result);
+    assert!(edit.record.unwrap().contains("region=eu-west") && result.as_array().unwrap().contains(call));
+
+    let later = scratch.run(&format!("compact chat.json --budget 2000 --unpin region=eu-west --close-call {id}")).ok();
+    assert!(!later.contains("eu-west") && !json(later).as_array().unwrap().contains(call));
+}
+
+#[test]
+fn search_gives_json() {
+    let scratch = Scratch::new();
+    scratch.run("compact chat.json --budget 1500").ok();
+    let found = json(scratch.run("search RENEWAL_MARGIN --limit 1 --json").ok());
+    let (handle, line) = (found["hits"][0]["handle"].as_str().unwrap(), &found["hits"][0]["line"]);
+    assert_eq!(found["hits"][0]["text"], scratch.run(&format!("recall {handle}:{line}")).ok().trim_end_matches('\n'));
+    assert_eq!(
+        json(scratch.run("search absent_word --json").ok()),
+        json!({"hits": [], "has_more": false, "damaged": []})
+    );
+}
+
+#[test]
+fn salvage_gives_what_a_changed_byte_left_and_names_the_gap() {
+    let scratch = Scratch::new();
+    scratch.write("small.json", scratch.run("compact chat.json --budget 1500").ok());
+    let blocks = fs::read_to_string(scratch.stored("blocks.jsonl")).unwrap();
+    fs::write(scratch.stored("blocks.jsonl"), blocks.replacen("RENEWAL_MARGIN", "RENEWAL_MARGIM", 1)).unwrap();
+    for line in ["restore small.json", "sessions export default"] {
+        scratch.run(line).fails(1, &["--salvage", "damaged"]);
+        let salvaged = scratch.run(&format!("{line} --salvage"));
+        assert_eq!(salvaged.stderr.matches("Lost message ").count(), 1, "{}", salvaged.stderr);
+        let (messages, original) = (json(salvaged.ok()), json(sample()));
+        let foreign = messages.as_array().unwrap().iter().filter(|it| !original.as_array().unwrap().contains(it));
+        assert_eq!(foreign.map(|it| it.to_string().contains("a message was lost here")).collect::<Vec<_>>(), [true]);
+    }
+}

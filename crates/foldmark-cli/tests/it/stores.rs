@@ -42,8 +42,8 @@ fn a_store_of_format_one_opens_whole() {
 fn a_newer_format_is_refused_by_name() {
     let scratch = Scratch::new();
     scratch.run("compact chat.json --budget 1500").ok();
-    scratch.write(".foldmark/foldmark.json", "{\"format\":2}");
-    scratch.run("search token").fails(1, &["format 2", "upgrade"]);
+    scratch.write(".foldmark/foldmark.json", "{\"format\":3}");
+    scratch.run("search token").fails(1, &["format 3", "upgrade"]);
 }
 
 /// Processes that compact one session at once all get a result that restores.

@@ -86,9 +86,9 @@ fn a_newer_format_is_refused() {
     let database = Database::new();
     let archive = database.session("a");
     commit(&archive, "first", None).unwrap();
-    database.sql("UPDATE foldmark_format SET version = 2");
-    assert!(matches!(PostgresStore::connect(&database.url), Err(Error::NewerFormat { found: 2, .. })));
-    assert!(matches!(commit(&archive, "second", None), Err(Error::NewerFormat { found: 2, .. })));
+    database.sql("UPDATE foldmark_format SET version = 3 WHERE version = 2");
+    assert!(matches!(PostgresStore::connect(&database.url), Err(Error::NewerFormat { found: 3, .. })));
+    assert!(matches!(commit(&archive, "second", None), Err(Error::NewerFormat { found: 3, .. })));
 }
 
 #[test]

@@ -16,6 +16,7 @@ pub(super) static SPEC: Spec = Spec {
         own.or(Evidence::Likely.of_types(blocks, &shared))
     },
     is_request: |request, key| request.has("system") && !matches!(key, "input" | "contents"),
+    calls: |calls| vec![listing("assistant", "content", calls.iter().map(write_call))],
     answers: |answers| vec![listing("user", "content", answers.iter().map(answer))],
     tools: |tools| tools.iter().map(|tool| tool.with_schema_under("input_schema")).collect(),
     usage: UsageKeys {
@@ -26,6 +27,10 @@ pub(super) static SPEC: Spec = Spec {
     rules,
     ..Spec::PLAIN
 };
+
+fn write_call(call: &crate::Call) -> String {
+    serde_json::json!({ "type": "tool_use", "id": call.id(), "name": call.name(), "input": super::spec::arguments(call) }).to_string()
+}
 
 fn answer(answer: &Answer<'_>) -> String {
     let ((id, _), content) = (answer.id_and_name(), quote(answer.text()));

@@ -18,6 +18,7 @@ pub(super) static SPEC: Spec = Spec {
     alternates: true,
     message: |role, text| listing(role.name(), "content", [Wrapping::Untyped.block(text)]),
     block: |_, text| Wrapping::Untyped.block(text),
+    calls: |calls| vec![listing("assistant", "content", calls.iter().map(write_call))],
     answers: |answers| vec![listing("user", "content", answers.iter().map(answer))],
     tools: |tools| {
         let wrapped = |tool: &Tool| Tool { schema: json!({ "json": tool.schema }), ..*tool };
@@ -37,6 +38,11 @@ pub(super) static SPEC: Spec = Spec {
     },
     ..Spec::PLAIN
 };
+
+fn write_call(call: &crate::Call) -> String {
+    json!({ "toolUse": { "toolUseId": call.id(), "name": call.name(), "input": super::spec::arguments(call) } })
+        .to_string()
+}
 
 fn answer(answer: &Answer<'_>) -> String {
     let ((id, _), block) = (answer.id_and_name(), Wrapping::Untyped.block(answer.some_text()));

@@ -15,12 +15,18 @@ pub(super) static SPEC: Spec = Spec {
         let own = Evidence::Message.when(has_calls || matches!(&*message.str("role"), "tool" | "function"));
         own.or(Evidence::Block.of_types(blocks, &["image_url", "input_audio"]))
     },
+    calls: |calls| vec![super::spec::listing("assistant", "tool_calls", calls.iter().map(write_call))],
     answers: |answers| answers.iter().map(answer).collect(),
     tools: |tools| (Spec::PLAIN.tools)(tools).iter().map(|it| json!({ "type": "function", "function": it })).collect(),
     usage: UsageKeys { path: &["usage"], prompt: &["prompt_tokens"], output: &["completion_tokens"] },
     rules,
     ..Spec::PLAIN
 };
+
+fn write_call(call: &crate::Call) -> String {
+    let function = json!({ "name": call.name(), "arguments": call.arguments() });
+    json!({ "id": call.id(), "type": "function", "function": function }).to_string()
+}
 
 fn answer(answer: &Answer<'_>) -> String {
     let ((id, name), content) = (answer.id_and_name(), answer.telling_text());

@@ -19,6 +19,7 @@ pub(super) static SPEC: Spec = Spec {
         listing(if role == Role::Assistant { "model" } else { role.name() }, "parts", [Wrapping::Untyped.block(text)])
     },
     block: |_, text| Wrapping::Untyped.block(text),
+    calls: |calls| vec![listing("model", "parts", calls.iter().map(write_call))],
     answers: |answers| vec![listing("user", "parts", answers.iter().map(answer))],
     tools: |tools| {
         // An object without properties is refused.
@@ -36,6 +37,13 @@ pub(super) static SPEC: Spec = Spec {
     rules,
     ..Spec::PLAIN
 };
+
+fn write_call(call: &crate::Call) -> String {
+    let mut function = json!({ "name": call.name(), "args": super::spec::arguments(call) });
+    call.id().into_iter().for_each(|id| function["id"] = id.into());
+    // The value that Gemini documents for a call that it did not make.
+    json!({ "functionCall": function, "thoughtSignature": "skip_thought_signature_validator" }).to_string()
+}
 
 fn answer(answer: &Answer<'_>) -> String {
     let ((id, name), content) = (answer.id_and_name(), quote(answer.text()));

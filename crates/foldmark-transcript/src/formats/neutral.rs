@@ -9,6 +9,7 @@ pub(super) static SPEC: Spec = Spec {
     shows: |message, _| Evidence::Message.when(message.has(VERSION_KEY)),
     takes_strings: false,
     message: |role, text| write(role, &[Part::Text(text.to_owned())]),
+    calls: |calls| vec![write(Role::Assistant, &calls.iter().cloned().map(Part::Call).collect::<Vec<_>>())],
     answers: |answers| answers.iter().map(answer).collect(),
     ..Spec::PLAIN
 };

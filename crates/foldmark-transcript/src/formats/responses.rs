@@ -20,6 +20,7 @@ pub(super) static SPEC: Spec = Spec {
     is_request: |_, key| key == "input",
     message: |role, text| format!(r#"{{"type":"message","role":"{}","content":[{}]}}"#, role.name(), block(role, text)),
     block,
+    calls: |calls| calls.iter().map(write_call).collect(),
     answers: |answers| answers.iter().map(answer).collect(),
     tools: |tools| {
         // Strict mode, which this API assumes, has no optional arguments.
@@ -33,6 +34,11 @@ pub(super) static SPEC: Spec = Spec {
 
 fn block(role: Role, text: &str) -> String {
     Wrapping::Typed(if role == Role::Assistant { "output_text" } else { "input_text" }).block(text)
+}
+
+fn write_call(call: &crate::Call) -> String {
+    json!({ "type": "function_call", "call_id": call.id(), "name": call.name(), "arguments": call.arguments() })
+        .to_string()
 }
 
 fn answer(answer: &Answer<'_>) -> String {

@@ -24,6 +24,8 @@ pub(crate) struct Spec {
     pub(crate) message: fn(Role, &str) -> String,
     /// Writes a text as an element of a message's list.
     pub(crate) block: fn(Role, &str) -> String,
+    /// Writes the messages that make a round of calls, of which there is at least one.
+    pub(crate) calls: fn(&[Call]) -> Vec<String>,
     /// Writes the messages that answer a round of calls, of which there is at least one.
     pub(crate) answers: fn(&[Answer<'_>]) -> Vec<String>,
     /// Writes the entries for a request's list of tools.
@@ -42,6 +44,7 @@ impl Spec {
         alternates: false,
         message: |role, text| format!(r#"{{"role":"{}","content":{}}}"#, role.name(), quote(text)),
         block: |_, text| Wrapping::Typed("text").block(text),
+        calls: |_| Vec::new(),
         answers: |_| Vec::new(),
         tools: |tools| tools.iter().map(|tool| tool.with_schema_under("parameters")).collect(),
         usage: UsageKeys { path: &["usage"], prompt: &["input_tokens"], output: &["output_tokens"] },
@@ -102,4 +105,10 @@ impl Answer<'_> {
 /// A message whose list of `blocks` stands under `key`.
 pub(super) fn listing(role: &str, key: &str, blocks: impl IntoIterator<Item = String>) -> String {
     format!(r#"{{"role":"{role}","{key}":{}}}"#, crate::json::list(blocks))
+}
+
+/// A call's arguments, for a format that takes only an object.
+pub(super) fn arguments(call: &Call) -> Value {
+    let object = serde_json::from_str(call.arguments()).ok().filter(Value::is_object);
+    object.unwrap_or_else(|| serde_json::json!({ "input": call.arguments() }))
 }

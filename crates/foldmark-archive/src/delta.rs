@@ -1,0 +1,110 @@
+//! Writes bytes as their difference from earlier ones.
+//!
+//! Deflate sees only the last 32 KiB, and a checkpoint's body is larger. So long repeats are first replaced by copies
+//! from any distance, and deflate takes what is left.
+
+use miniz_oxide::{deflate, inflate};
+
+/// The shortest copy from a new distance, and from that of the copy before it.
+const SHORTEST: usize = 16;
+const SHORTEST_AGAIN: usize = 6;
+const TABLE_BITS: u32 = 17;
+const LARGEST: usize = u32::MAX as usize;
+
+/// What [`decode`] needs besides `base` to give `bytes`.
+pub(crate) fn encode(base: &[u8], bytes: &[u8]) -> Vec<u8> {
+    let all = [base, bytes].concat();
+    let slot = |at: usize| {
+        let window = u128::from_le_bytes(*all[at..].first_chunk::<SHORTEST>()?);
+        Some((window.wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835) >> (128 - TABLE_BITS)) as usize)
+    };
+    let mut last_seen = vec![0; 1 << TABLE_BITS];
+    (0..base.len()).step_by(2).filter_map(|at| Some((slot(at)?, at))).for_each(|(slot, at)| last_seen[slot] = at);
+
+    let (mut steps, mut literals) = (Vec::new(), Vec::new());
+    let (mut at, mut written, mut last_distance) = (base.len(), base.len(), base.len());
+    while let Some(slot) = slot(at) {
+        let ahead = |distance: usize| all[at - distance..at].iter().zip(&all[at..]).take_while(|(a, b)| a == b).count();
+        let distance = at - std::mem::replace(&mut last_seen[slot], at);
+        let (distance, length) = match (ahead(last_distance), ahead(distance)) {
+            (again, new) if again >= SHORTEST_AGAIN && again + 4 >= new => (last_distance, again),
+            (_, new) if new >= SHORTEST => (distance, new),
+            _ => {
+                at += 1;
+                continue;
+            }
+        };
+        let before = all[..at - distance].iter().rev().zip(all[written..at].iter().rev());
+        let behind = before.take(distance - length).take_while(|(a, b)| a == b).count();
+        literals.extend_from_slice(&all[written..at - behind]);
+        let step = [at - behind - written, behind + length, if distance == last_distance { 0 } else { distance }];
+        step.into_iter().for_each(|number| put_number(&mut steps, number));
+        at += length;
+        (written, last_distance) = (at, distance);
+    }
+    literals.extend_from_slice(&all[written..]);
+
+    // Apart, each gets codes that suit it.
+    let [steps, literals] = [steps, literals].map(|part| deflate::compress_to_vec(&part, 6));
+    let mut delta = Vec::new();
+    put_number(&mut delta, steps.len());
+    [delta, steps, literals].concat()
+}
+
+/// `None` unless `delta` came from [`encode`].
+pub(crate) fn decode(base: &[u8], mut delta: &[u8]) -> Option<Vec<u8>> {
+    let length = take_number(&mut delta)?;
+    let [steps, literals] = <[_; 2]>::from(delta.split_at_checked(length)?)
+        .map(|part| inflate::decompress_to_vec_with_limit(part, LARGEST));
+    let (mut steps, mut literals) = (&*steps.ok()?, &*literals.ok()?);
+    let (mut all, mut distance) = (base.to_vec(), base.len());
+    while !steps.is_empty() {
+        all.extend_from_slice(literals.split_off(..take_number(&mut steps)?)?);
+        let length = take_number(&mut steps)?;
+        distance = Some(take_number(&mut steps)?).filter(|new| *new > 0).unwrap_or(distance);
+        let from =
+            all.len().checked_sub(distance).filter(|_| length <= distance && all.len() - base.len() < LARGEST)?;
+        all.extend_from_within(from..from + length);
+    }
+    all.extend_from_slice(literals);
+    Some(all.split_off(base.len()))
+}
+
+/// LEB128.
+fn put_number(bytes: &mut Vec<u8>, mut number: usize) {
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+}
+
+fn take_number(bytes: &mut &[u8]) -> Option<usize> {
+    let digits = bytes.split_off(..=bytes.iter().position(|byte| *byte < 0x80)?)?;
+    digits.iter().rev().try_fold(0usize, |number, byte| Some(number.checked_mul(0x80)? | usize::from(byte & 0x7f)))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::{decode, encode};
+
+    fn repetitive() -> impl Strategy<Value = Vec<u8>> {
+        let piece = |(seed, length): (u8, u8)| (0..length).map(move |at| seed.wrapping_mul(at) ^ seed);
+        prop::collection::vec((0..6u8, 0..70u8), 0..30).prop_map(move |all| all.into_iter().flat_map(piece).collect())
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_bytes_come_back_and_no_other_base_panics(base in repetitive(), bytes in repetitive(), other in repetitive()) {
+            let delta = encode(&base, &bytes);
+            decode(&other, &delta);
+            decode(&base, &other);
+            prop_assert_eq!(decode(&base, &delta), Some(bytes));
+        }
+    }
+}
