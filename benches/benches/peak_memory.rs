@@ -23,7 +23,7 @@ fn measure(name: &str, mut input: String, run: impl FnOnce(String)) {
 }
 
 fn main() {
-    O200k.count("load the tokenizer");
+    O200k.count("compile both of the tokenizer's patterns: é");
     let folder = tempfile::tempdir().unwrap();
     let session = Compactor::open(folder.path()).unwrap().session("bench");
     measure("compacting 2M tokens", transcript_json(2_000_000), |json| {

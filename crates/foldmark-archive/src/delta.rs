@@ -6,7 +6,7 @@
 use miniz_oxide::{deflate, inflate};
 
 /// The shortest copy from a new distance, and from that of the copy before it.
-const SHORTEST: usize = 16;
+const SHORTEST: usize = 12;
 const SHORTEST_AGAIN: usize = 6;
 const TABLE_BITS: u32 = 17;
 const LARGEST: usize = u32::MAX as usize;
@@ -15,11 +15,11 @@ const LARGEST: usize = u32::MAX as usize;
 pub(crate) fn encode(base: &[u8], bytes: &[u8]) -> Vec<u8> {
     let all = [base, bytes].concat();
     let slot = |at: usize| {
-        let window = u128::from_le_bytes(*all[at..].first_chunk::<SHORTEST>()?);
+        let window = u128::from_le_bytes(*all[at..].first_chunk()?) << (128 - 8 * SHORTEST) >> (128 - 8 * SHORTEST);
         Some((window.wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835) >> (128 - TABLE_BITS)) as usize)
     };
     let mut last_seen = vec![0; 1 << TABLE_BITS];
-    (0..base.len()).step_by(2).filter_map(|at| Some((slot(at)?, at))).for_each(|(slot, at)| last_seen[slot] = at);
+    (0..base.len()).filter_map(|at| Some((slot(at)?, at))).for_each(|(slot, at)| last_seen[slot] = at);
 
     let (mut steps, mut literals) = (Vec::new(), Vec::new());
     let (mut at, mut written, mut last_distance) = (base.len(), base.len(), base.len());
