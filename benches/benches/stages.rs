@@ -4,10 +4,9 @@
 use std::sync::Arc;
 
 use foldmark::archive::{Archive, Batch};
-use foldmark::{FileStore, MemoryStore, O200k, Transcript};
+use foldmark::{Compactor, FileStore, O200k, Transcript};
 use foldmark_benches::{Ratios, ruler, transcript_json};
-use foldmark_packets::{Lanes, Provenance, packets};
-use foldmark_record::{Carried, Cut, Fold, HostPins};
+use foldmark_packets::{Provenance, packets};
 
 fn main() {
     let mut ratios = Ratios::from_args();
@@ -18,13 +17,7 @@ fn main() {
         let transcript = parse();
         let messages = transcript.messages();
         let group = |transcript: &Transcript| packets(transcript.messages(), &Provenance::default(), &[]);
-        let (packets, positions) = (group(&transcript), Vec::from_iter(0..messages.len()));
-        let lanes = Lanes::assign(&packets, packets.len());
-        let archive = Archive::new(Arc::new(MemoryStore::new()), "bench");
-        let fold = || {
-            let cut = Cut { messages, positions: &positions, packets: &packets, lanes: &lanes, frontier: &[] };
-            Fold::new(Carried::default().read_back(&archive).unwrap(), cut, &archive, budget).unwrap()
-        };
+        let cold = || (O200k::forget(), Compactor::in_memory().session("bench"), parse());
         let mut batch = Batch::default();
         messages.iter().for_each(|message| _ = batch.add_message(message));
         let on_disk = || {
@@ -36,11 +29,9 @@ fn main() {
         ratios.time(&name("ruler"), || (), |()| ruler(texts()));
         ratios.time(&name("read"), || (), |()| parse());
         ratios.time(&name("packets"), parse, |transcript| group(transcript));
-        ratios.time(&name("fold"), || (), |()| fold());
-        let cold = || (O200k::forget(), fold());
-        ratios.time(&name("render"), cold, |(_, fold)| fold.record(&HostPins::default(), b"", budget * 3 / 4, &O200k));
+        ratios.time(&name("plan"), cold, |(_, session, transcript)| session.plan(transcript, budget).unwrap());
         ratios.time(&name("archive"), on_disk, |(archive, _)| archive.write(&batch).unwrap());
-        for stage in ["read", "packets", "fold", "render", "archive"] {
+        for stage in ["read", "packets", "plan", "archive"] {
             ratios.print(&name(stage), &name("ruler"));
         }
     }

@@ -7,7 +7,7 @@ use crate::block::opening;
 use crate::store::fetch;
 use crate::{Archive, Batch, Digest, Error, Result, Shelf};
 
-const SHORTEST: usize = 6;
+pub(crate) const SHORTEST: usize = 6;
 
 /// Gives each stored or staged block the shortest handle that no other has.
 #[derive(Clone, Debug, Default)]

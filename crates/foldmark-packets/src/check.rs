@@ -70,7 +70,12 @@ impl Check {
     ///
     /// Variables, pipes and flags for output do not matter. Another known folder makes another check.
     pub fn covers(&self, earlier: &Check) -> bool {
-        earlier.commands.iter().all(|earlier| self.commands.iter().any(|later| later.covers(earlier)))
+        earlier.commands.iter().all(|earlier| self.commands.iter().any(|later| later.covers(earlier, true)))
+    }
+
+    /// Whether it covers `earlier` but for flags whose effect is unknown, so that its pass may answer that failure.
+    pub fn may_cover(&self, earlier: &Check) -> bool {
+        earlier.commands.iter().all(|earlier| self.commands.iter().any(|later| later.covers(earlier, false)))
     }
 
     /// Where its last command ran, if that is known.
@@ -105,13 +110,14 @@ impl Command {
         Some(Command { line: bounded(&crate::shell::spelled(words)), folder: folder.map(bounded) })
     }
 
-    fn covers(&self, earlier: &Command) -> bool {
+    fn covers(&self, earlier: &Command, minds_modes: bool) -> bool {
         if self.folder.as_ref().zip(earlier.folder.as_ref()).is_some_and(|(one, other)| !same_path(one, other)) {
             return false;
         }
         let scope = |command: &Command| {
             let simple = Lexer::split(&command.line).into_iter().next()?;
-            Scope::of(&simple.words.iter().map(String::as_str).collect::<Vec<_>>())
+            let scope = Scope::of(&simple.words.iter().map(String::as_str).collect::<Vec<_>>())?;
+            Some(if minds_modes { scope } else { Scope { modes: Vec::new(), ..scope } })
         };
         self.line == earlier.line || scope(self).zip(scope(earlier)).is_some_and(|(wide, narrow)| wide.holds(&narrow))
     }

@@ -1,9 +1,9 @@
 //! The drained words that code carries forward, whatever any model says.
 
-use foldmark_transcript::{Origin, Role};
+use foldmark_transcript::Origin;
 use serde::{Deserialize, Serialize};
 
-use crate::{Packet, Place, Source};
+use crate::{Packet, Source};
 
 /// Why a text is pinned.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,72 +18,6 @@ pub enum PinKind {
     Standing,
     /// It is a summary that nothing vouches for: a harness's own, or an unknown record.
     Unverified,
-}
-
-/// One pinned text.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Pin {
-    /// Why it is pinned.
-    pub kind: PinKind,
-    /// Where it is archived.
-    pub place: Place,
-    /// The position of its packet in the whole history.
-    pub position: usize,
-    /// The assistant's message that it replies to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub question: Option<Place>,
-    /// The user spoke again while the assistant was still working on it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub interrupted: bool,
-    /// It has been named in an archived list of pins that did not fit.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub listed: bool,
-}
-
-/// The pins of everything drained so far, oldest first.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Pins {
-    /// The pins.
-    pub list: Vec<Pin>,
-    /// The assistant's last message, if it ended its turn and no drained reply has followed.
-    pub open_question: Option<Place>,
-    working: bool,
-}
-
-impl Pins {
-    /// Takes in a drained packet that stands at `position` in the whole history.
-    pub fn absorb(&mut self, packet: &Packet, position: usize) {
-        if packet.role == Role::Assistant {
-            self.working = !packet.ends_turn() && !packet.acts.iter().any(|act| act.action.ends_task);
-            self.open_question = packet.said.last().filter(|_| packet.ends_turn()).map(Source::place);
-        }
-        for said in &packet.said {
-            let Some(kind) = packet.kind_of(said) else { continue };
-            // The call that this screenshot answers was drained before it.
-            if self.working && said.text() == "[image]" {
-                continue;
-            }
-            let mut question = None;
-            if kind == PinKind::Typed {
-                question = self.open_question.take();
-                if let Some(previous) = self.list.iter_mut().rfind(|pin| pin.kind == PinKind::Typed) {
-                    previous.interrupted |= self.working;
-                }
-                self.working = false;
-            }
-            // A packet that was held leaves later than its neighbours.
-            let at = self.list.partition_point(|pin| pin.position <= position);
-            self.list
-                .insert(at, Pin { kind, place: said.place(), position, question, interrupted: false, listed: false });
-        }
-    }
-
-    /// The position of the last message that the user typed.
-    pub fn latest_request(&self) -> Option<usize> {
-        self.list.iter().rfind(|pin| pin.kind == PinKind::Typed).map(|pin| pin.position)
-    }
 }
 
 impl Packet {

@@ -6,21 +6,11 @@ use std::sync::OnceLock;
 
 use foldmark_archive::Digest;
 use foldmark_transcript::{Call, Message, Origin, Part};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::PinKind;
 use crate::envelope::Envelope;
 use crate::pattern::within;
-
-/// Where a text lies in the archive. State is carried as places, so every quote is read from its source again.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Place {
-    /// The address of the passage.
-    pub block: Digest,
-    /// The bytes within it.
-    pub bytes: Range<usize>,
-}
 
 /// Text of one origin, and the place where the archive holds it once its message is drained.
 #[derive(Debug, Clone)]
@@ -56,11 +46,6 @@ impl Source {
     /// The text that this source covers.
     pub fn text(&self) -> &str {
         self.passage().get(self.bytes.clone()).unwrap_or_default()
-    }
-
-    /// Its place in the archive.
-    pub fn place(&self) -> Place {
-        Place { block: self.block, bytes: self.bytes.clone() }
     }
 
     /// The message that holds it.

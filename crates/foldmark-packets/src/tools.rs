@@ -108,14 +108,12 @@ pub struct Action {
     pub reads: Vec<String>,
     /// The files that it changes.
     pub writes: Vec<String>,
-    /// The ids of the records that it reads or changes, such as a booking's.
+    /// The ids of the records that it reads or changes, such as a booking's. One that the tool is named for is first.
     pub records: Vec<String>,
     /// The lines that an edit takes out of its file, trimmed.
     pub removes: Vec<String>,
     /// The process that it polls or stops.
     pub process: Option<String>,
-    /// The items of a plan, each with its status.
-    pub plan: Vec<String>,
     pub(crate) shell: Shape,
     pub(crate) todos: Option<Todos>,
     /// What a tool other than a shell sets out to make.
@@ -166,11 +164,6 @@ impl ToolRoles {
                 Action::of_tool(name, kind.unwrap_or_else(|| guess(name, &arguments, todos.is_some())), &arguments)
             }
         };
-        if let Some(Todos::Replace(items)) = &todos {
-            let shown =
-                |item: &crate::Todo| format!("({}) {}", if item.done { "completed" } else { "pending" }, item.text);
-            action.plan = items.iter().map(shown).collect();
-        }
         action.todos = todos.or_else(|| (action.kind == ActionKind::Plan).then(|| Todos::item_in(&arguments))?);
         Action { kind: stated.unwrap_or(action.kind), flags_failure: known == Some(Tool::FlaggingShell), ..action }
     }
@@ -273,8 +266,11 @@ impl Action {
             _ => {}
         }
         if matches!(kind, ActionKind::Read | ActionKind::Write) {
-            let ids = arguments.iter().filter(|(key, _)| is_id(key));
-            action.records = ids.filter_map(|(_, value)| scalar(value)).collect();
+            let mut ids: Vec<_> = arguments.iter().filter(|(key, _)| is_id(key)).collect();
+            let operation = operation().to_lowercase();
+            let is_own = |key: &str| text::terms(key).iter().any(|word| word.len() > 2 && operation.contains(word));
+            ids.sort_by_key(|(key, _)| !is_own(key));
+            action.records = ids.into_iter().filter_map(|(_, value)| scalar(value)).collect();
         }
         action
     }

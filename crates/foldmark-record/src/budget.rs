@@ -8,10 +8,15 @@ use foldmark_fold::Lost;
 use foldmark_fold::units::{Eviction, FoldOptions, Folding, VerifiedFold};
 use foldmark_lineage::{Entry, Key, Lineage, NewRecord, Saved, View};
 use foldmark_packets::{Lane, Packet, Provenance, packets};
-use foldmark_transcript::{Message, TokenCounter, Transcript, check};
+use foldmark_transcript::{Message, Origin, TokenCounter, Transcript, check};
 
-use crate::tail::{Allowance, Recent, Tail, tokens_within};
-use crate::{Bands, Base, Carried, Cut, Fold, HostPins, Record};
+use crate::absorb::Journal;
+use crate::cut::Cut;
+use crate::record::Record;
+use crate::select::Pool;
+use crate::tail::{Allowance, Recent, tokens_within};
+use crate::weights::{WEIGHTS, share};
+use crate::{Bands, Carried, HostPins};
 
 const MOST_TAIL_TOKENS: usize = 20_000;
 /// The tail is let grow into what the record leaves at most this often.
@@ -19,6 +24,7 @@ const MOST_WIDENINGS: usize = 2;
 
 /// Everything besides the messages and the budget that shapes a record.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Brief {
     /// Whose words each part holds.
     pub provenance: Provenance,
@@ -40,6 +46,14 @@ pub struct Brief {
     pub recallable: bool,
     /// The most bytes in the result. Zero is no limit.
     pub max_bytes: usize,
+}
+
+impl Brief {
+    /// Nothing but what measures the budget, for an agent that can recall.
+    pub fn new(counter: Arc<dyn TokenCounter>) -> Brief {
+        let (provenance, open_calls, host, task, focus, carry, fold) = Default::default();
+        Brief { provenance, open_calls, host, task, focus, carry, fold, counter, recallable: true, max_bytes: 0 }
+    }
 }
 
 impl std::fmt::Debug for Brief {
@@ -109,19 +123,26 @@ pub struct Figures {
 /// A compaction that fits, and has not been written.
 #[derive(Debug)]
 pub struct Draft {
-    brief: Brief,
-    packets: Vec<Packet>,
-    /// The latest request.
-    task: String,
+    material: Material,
     system: usize,
     attempt: Attempt,
+}
+
+/// What every attempt starts from. It is worked out once.
+#[derive(Debug)]
+struct Material {
+    brief: Brief,
+    packets: Vec<Packet>,
+    journal: Journal,
+    pool: Pool,
+    /// The latest request.
+    task: String,
 }
 
 /// One division of the budget.
 #[derive(Debug)]
 struct Attempt {
-    tail: Tail,
-    fold: Fold,
+    cut: Cut,
     record: Record,
     /// The tokens that the record may take.
     room: usize,
@@ -134,11 +155,9 @@ struct Attempt {
 struct Search<'a> {
     archive: &'a Archive,
     view: &'a View,
-    brief: &'a Brief,
+    material: &'a Material,
     originals: &'a [Message],
-    packets: &'a [Packet],
-    task: &'a str,
-    base: Base,
+    positions: &'a [usize],
     budget: usize,
     system: usize,
 }
@@ -152,27 +171,34 @@ impl Draft {
         let originals = &lineage.originals(view)?;
         let packets = packets(originals, &brief.provenance, &brief.open_calls);
         lineage.refuse_unknown_records(view, &packets)?;
-        let request = packets.iter().rev().find(|packet| packet.typed().next().is_some());
-        let task: String =
-            request.map_or_else(|| base.request(), |packet| packet.typed().map(|source| source.text()).collect());
+        let positions: &Vec<usize> = &view.entries().iter().map(Entry::position).collect();
+        let size = |packet: &Packet| {
+            let tokens = originals[packet.messages.clone()].iter().map(Message::estimated_tokens).sum();
+            (positions[packet.messages.start], tokens)
+        };
+        let mut journal = Journal::absorb(base, &packets, &packets.iter().map(size).collect::<Vec<_>>(), budget);
+        journal.set_task(brief.task);
+        let pool = Pool::new(&journal, brief.carry.iter().chain([&brief.focus]).map(String::as_str));
+        let task = journal.latest_request().map(|entry| journal.text(&journal.entries[entry])).collect();
         let system = view.system_tokens(&*brief.counter);
-        let attempt =
-            Search { archive, view, brief: &brief, originals, packets: &packets, task: &task, base, budget, system }
-                .fit()?;
-        Ok(Draft { brief, packets, task, system, attempt })
+        let material = Material { brief, packets, journal, pool, task };
+        let attempt = Search { archive, view, material: &material, originals, positions, budget, system }.fit()?;
+        Ok(Draft { material, system, attempt })
     }
 
     /// Starts a summarizer's part.
     pub fn folding(&self, focus: Option<String>) -> Folding {
-        let mut options = self.brief.fold.clone();
+        let (Material { brief, packets, task, .. }, Attempt { cut, record, .. }) = (&self.material, &self.attempt);
+        let mut options = brief.fold.clone();
         options.focus = focus;
-        self.attempt.fold.folding(&self.packets, &self.task, options, self.brief.counter.clone())
+        Folding::new(cut.evidence(packets), cut.units.clone(), task, options, brief.counter.clone())
+            .with_record(&record.holds, record.for_statements)
     }
 
     /// Takes in what validation let through, and writes the record again in the same room.
     pub fn accept(&mut self, verified: VerifiedFold, view: &View) {
-        self.attempt.fold.accept(verified);
-        self.attempt.rewrite(view, &self.brief);
+        self.attempt.cut.units = verified.into_units();
+        self.attempt.rewrite(view, &self.material);
     }
 
     /// The record as it is now.
@@ -182,19 +208,19 @@ impl Draft {
 
     /// What it would do.
     pub fn figures(&self) -> Figures {
-        let Attempt { tail, fold, record, tokens, .. } = &self.attempt;
+        let Attempt { cut: Cut { tail, drained, .. }, record, tokens, .. } = &self.attempt;
         Figures {
             tokens: *tokens,
             system: self.system,
             bands: record.bands,
             tail: tail.tokens,
-            lanes: (0..self.packets.len()).map(|packet| tail.lanes.of(packet)).collect(),
-            drained: fold.drained().len(),
+            lanes: (0..self.material.packets.len()).map(|packet| tail.lanes.of(packet)).collect(),
+            drained: drained.len(),
             kept: tail.entries.clone(),
             evicted_pins: record.evicted.clone(),
             abridged_pins: record.abridged.clone(),
-            evicted_units: record.evicted_units.clone(),
-            lost: fold.lost().to_vec(),
+            evicted_units: record.evictions.clone(),
+            lost: self.material.journal.base.lost.clone(),
         }
     }
 
@@ -203,37 +229,45 @@ impl Draft {
     /// # Errors
     /// [`Error::Unverified`] unless lanes are closed over dependencies, and every drained packet is indexed.
     pub fn finish(self) -> Result<NewRecord<Carried>, Error> {
-        let Attempt { tail, fold, record, .. } = self.attempt;
-        if let Some(packet) = tail.lanes.broken_dependency(&self.packets) {
+        let (Material { packets, journal, .. }, Attempt { mut cut, record, .. }) = (self.material, self.attempt);
+        if let Some(packet) = cut.tail.lanes.broken_dependency(&packets) {
             return Err(Error::Unverified(format!("packet {packet} would be parted from what it depends on")));
         }
-        if fold.indexed_steps() != (0..self.packets.len()).filter(|at| tail.lanes.of(*at) != Lane::Exact).count() {
+        if cut.indexed_steps != (0..packets.len()).filter(|at| cut.tail.lanes.of(*at) != Lane::Exact).count() {
             return Err(Error::Unverified("a drained packet is missing from the index".to_owned()));
         }
-        let drained = fold.drained().to_vec();
-        let mut new = NewRecord::new(record.id, record.text, record.batch, drained, tail.entries, record.carried);
-        (new.links, new.citations) = (record.indexes, record.citations);
+        let left = cut.stage_statements(&packets, &journal.base.carried.units, &record.carried.units);
+        let links = cut.index.blocks().chain(left).collect();
+        let mut new = NewRecord::new(record.id, record.text, cut.batch, cut.drained, cut.tail.entries, record.carried);
+        (new.links, new.citations) = (links, record.citations);
         Ok(new)
     }
 }
 
 impl Attempt {
-    fn rewrite(&mut self, view: &View, brief: &Brief) {
+    fn rewrite(&mut self, view: &View, material: &Material) {
         let around = self.tokens - self.record.tokens;
-        self.record = self.fold.record(&brief.host, &self.seed, self.room, &*brief.counter);
+        self.record = material.record(&self.cut, &self.seed, self.room);
         self.tokens = around + self.record.tokens;
-        self.keep_to_bytes(view, brief);
+        self.keep_to_bytes(view, material);
     }
 
-    fn keep_to_bytes(&mut self, view: &View, brief: &Brief) {
-        if brief.max_bytes > 0 && self.room > 0 && exceeds(&self.result(view), brief.max_bytes) {
+    fn keep_to_bytes(&mut self, view: &View, material: &Material) {
+        let limit = material.brief.max_bytes;
+        if limit > 0 && self.room > 0 && exceeds(&self.result(view), limit) {
             self.room = self.room.min(self.record.tokens) * 3 / 4;
-            self.rewrite(view, brief);
+            self.rewrite(view, material);
         }
     }
 
     fn result(&self, view: &View) -> Transcript {
-        view.with_record(Some(&self.record.text), self.tail.shown.clone())
+        view.with_record(Some(&self.record.text), self.cut.tail.shown.clone())
+    }
+}
+
+impl Material {
+    fn record(&self, cut: &Cut, seed: &[u8], room: usize) -> Record {
+        Record::write(&self.journal, &self.pool, cut, &self.brief, seed, room)
     }
 }
 
@@ -257,15 +291,15 @@ impl Search<'_> {
             }
         }
         let whole = self.view.transcript();
-        self.within_limits(whole, whole.tokens(&*self.brief.counter))?;
+        self.within_limits(whole, whole.tokens(&*self.material.brief.counter))?;
         Err(Error::Unverified("every result would break a rule of the provider's".to_owned()))
     }
 
     /// Fails if the smallest `result`, of this many `tokens`, is too large.
     fn within_limits(&self, result: &Transcript, tokens: usize) -> Result<(), Error> {
-        let limit = self.brief.max_bytes;
+        let limit = self.material.brief.max_bytes;
         if tokens > self.budget {
-            let as_it_is = size_within(self.view.transcript(), tokens, limit, &*self.brief.counter);
+            let as_it_is = size_within(self.view.transcript(), tokens, limit, &*self.material.brief.counter);
             Err(Error::CannotFit { budget: self.budget, irreducible: as_it_is.unwrap_or(tokens) })
         } else if exceeds(result, limit) {
             Err(Error::TooManyBytes { limit, irreducible: result.to_json().len() })
@@ -276,12 +310,14 @@ impl Search<'_> {
 
     fn usual_allowance(&self) -> Allowance {
         let room = self.budget.saturating_sub(self.system);
-        let ends_on_request = self.packets.last().is_some_and(|packet| packet.typed().next().is_some());
+        let ends_on_request = self.material.packets.last().is_some_and(|packet| packet.typed().next().is_some());
         // The tail gives way to a long request, which the record must then hold.
-        let request = if ends_on_request { 0 } else { foldmark_transcript::estimate_tokens(self.task) * 7 / 4 };
+        let request =
+            if ends_on_request { 0 } else { foldmark_transcript::estimate_tokens(&self.material.task) * 7 / 4 };
         let most = (room - room / 4).min(room.saturating_sub(request).max(room / 8));
-        let bytes = if self.brief.max_bytes == 0 { usize::MAX } else { self.brief.max_bytes / 2 };
-        Allowance { share: (room / 4).min(MOST_TAIL_TOKENS).min(most), newest: (room * 2 / 5).min(most), most, bytes }
+        let bytes = if self.material.brief.max_bytes == 0 { usize::MAX } else { self.material.brief.max_bytes / 2 };
+        let (share, newest) = (share(WEIGHTS.tail, room).min(MOST_TAIL_TOKENS), share(WEIGHTS.newest_step, room));
+        Allowance { share: share.min(most), newest: newest.min(most), most, bytes }
     }
 
     /// Gives the tail what the record has no use for.
@@ -291,12 +327,12 @@ impl Search<'_> {
             if unused <= (self.budget - self.system) / 8 {
                 break;
             }
-            allowance.share = attempt.tail.tokens + unused - unused / 8;
+            allowance.share = attempt.cut.tail.tokens + unused - unused / 8;
             allowance.most = allowance.most.max(allowance.share);
             allowance.newest = allowance.newest.max(allowance.share);
             let wider = self.attempt(allowance)?;
             let costs_words = wider.record.pins_cut() > attempt.record.pins_cut();
-            if !self.will_do(&wider) || wider.tail.tokens <= attempt.tail.tokens || costs_words {
+            if !self.will_do(&wider) || wider.cut.tail.tokens <= attempt.cut.tail.tokens || costs_words {
                 break;
             }
             attempt = wider;
@@ -305,30 +341,33 @@ impl Search<'_> {
     }
 
     fn attempt(&self, allowance: Allowance) -> Result<Attempt, Error> {
-        let Search { archive, view, brief, originals, packets, task, .. } = *self;
+        let Search { archive, view, material, originals, positions, .. } = *self;
+        let Material { brief, packets, journal, task, .. } = material;
         let (entries, counter, recallable) = (view.entries(), &*brief.counter, brief.recallable);
         let tail = Recent { entries, originals, packets, task, archive, counter, recallable }.tail(allowance)?;
-        let positions: Vec<usize> = entries.iter().map(Entry::position).collect();
-        let cut =
-            Cut { messages: originals, positions: &positions, packets, lanes: &tail.lanes, frontier: &tail.shown };
-        let mut fold = Fold::new(self.base.clone(), cut, archive, self.budget)?;
-        fold.set_task(brief.task);
-        fold.take_hint(packets, &brief.focus, &brief.carry, &brief.fold, counter);
+        let mut cut = Cut::new(journal, packets, positions, tail, archive)?;
+        if !brief.carry.is_empty() {
+            // What the agent wants to keep is kept only if the user or a tool said it in those words.
+            let mut evidence = cut.evidence(packets);
+            evidence.retain(|evidence| matches!(evidence.origin(), Origin::User | Origin::Tool));
+            cut.evictions
+                .extend(cut.units.remember(&brief.carry, &evidence, &brief.focus, &brief.fold, counter).evictions);
+        }
 
-        let seed = tail.shown.iter().fold(view.seed(), Key::then).digest().as_bytes().to_vec();
+        let seed = cut.tail.shown.iter().fold(view.seed(), Key::then).digest().as_bytes().to_vec();
         let framing =
             Message::user_text(view.transcript().format(), "a").tokens(counter).saturating_sub(counter.count("a"));
-        let around = self.system + tail.tokens + framing;
+        let around = self.system + cut.tail.tokens + framing;
         let room = self.budget.saturating_sub(around);
-        let record = fold.record(&brief.host, &seed, room, counter);
-        let mut attempt = Attempt { tokens: around + record.tokens, tail, fold, record, room, seed };
-        attempt.keep_to_bytes(view, brief);
+        let record = material.record(&cut, &seed, room);
+        let mut attempt = Attempt { tokens: around + record.tokens, cut, record, room, seed };
+        attempt.keep_to_bytes(view, material);
         Ok(attempt)
     }
 
     fn will_do(&self, attempt: &Attempt) -> bool {
         let result = attempt.result(self.view);
-        attempt.tokens <= self.budget && !exceeds(&result, self.brief.max_bytes) && self.is_sendable(&result)
+        attempt.tokens <= self.budget && !exceeds(&result, self.material.brief.max_bytes) && self.is_sendable(&result)
     }
 
     /// It breaks no rule of the provider's that the input kept.

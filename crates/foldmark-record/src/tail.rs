@@ -3,13 +3,11 @@
 use foldmark_archive::{Archive, Batch, Error, RecallTools};
 use foldmark_condense::{Focus, condense};
 use foldmark_lineage::Entry;
-use foldmark_packets::{Lane, Lanes, Packet};
+use foldmark_packets::{Lane, Lanes, Packet, latest_request};
 use foldmark_transcript::{Message, Origin, Part, Role, TokenCounter};
 
 /// A view of fewer tokens would hold little more than its handle.
 const LEAST_VIEW: usize = 60;
-/// How the supervisor's restatement of the goal begins.
-const RECITATION: &str = "<harness-note>\nRecitation";
 
 /// How much the tail may take.
 #[derive(Debug, Clone, Copy)]
@@ -129,11 +127,8 @@ impl Recent<'_> {
 
     /// The first packet after every recitation that is older than the user's latest request.
     fn past_stale_goals(&self) -> usize {
-        let request = self.packets.iter().rposition(|packet| packet.typed().next().is_some()).unwrap_or(0);
-        let recites = |packet: &Packet| {
-            packet.said.iter().any(|said| said.origin == Origin::Harness && said.text().starts_with(RECITATION))
-        };
-        self.packets[..request].iter().rposition(recites).map_or(0, |stale| stale + 1)
+        let request = latest_request(self.packets).map_or(0, |(at, _)| at);
+        self.packets[..request].iter().rposition(Packet::is_recitation).map_or(0, |stale| stale + 1)
     }
 
     /// The first cut from `earliest` on that parts no late result from its call and, if it can, starts on the assistant.

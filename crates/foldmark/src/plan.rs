@@ -144,18 +144,11 @@ impl Plan {
     /// Makes it a plan to fold down to `budget`.
     pub(crate) fn fold_to(&mut self, budget: usize, cooldown: Option<usize>) -> Result<()> {
         let (settings, State { host, open_calls, hint, task, .. }) = (self.session.settings(), self.state.clone());
-        let brief = Brief {
-            provenance: settings.provenance.clone(),
-            open_calls,
-            host,
-            task,
-            focus: hint.focus,
-            carry: hint.carry,
-            fold: settings.fold.clone(),
-            counter: settings.counter.clone(),
-            recallable: settings.recallable,
-            max_bytes: settings.config.compression.max_bytes,
-        };
+        let mut brief = Brief::new(settings.counter.clone());
+        (brief.open_calls, brief.host, brief.task) = (open_calls, host, task);
+        (brief.focus, brief.carry) = (hint.focus, hint.carry);
+        (brief.provenance, brief.fold) = (settings.provenance.clone(), settings.fold.clone());
+        (brief.recallable, brief.max_bytes) = (settings.recallable, settings.config.compression.max_bytes);
         let draft = Draft::new(self.session.lineage(), &mut self.view, brief, budget)?;
         self.report.budget = Some(budget);
         self.work = Some(Box::new(Work { draft, folding: None, cooldown }));

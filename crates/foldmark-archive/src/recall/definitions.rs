@@ -11,7 +11,7 @@ pub(super) fn all() -> [Tool; 3] {
     let typed = |kind: &str, description: &str| json!({ "type": kind, "description": description });
     let page = typed("integer", "Which page of a long reply, from 1.");
     let read = json!({
-        "handle": typed("string", "The hex handle shown in square brackets, such as 3d9a10."),
+        "handle": typed("string", "The hex handle shown in square brackets, such as 3d9a10. For several, list them, each with its lines if wanted: 3d9a10 77c0de:40-60."),
         "start_line": typed("integer", "First line, from 1."),
         "end_line": typed("integer", "Last line."),
         "page": page,

@@ -9,6 +9,7 @@ use super::RecallTools;
 pub(super) const MATCHES: &str = "Matching lines: ";
 pub(super) const NO_MATCH: &str = "No archived line matches.";
 pub(super) const STEP_LIST: &str = "Archived steps, oldest first.";
+pub(super) const SEVERAL: &str = "Archived texts, each under its handle.";
 /// Follows `[` and a handle.
 pub(super) const LINES: &str = "] lines ";
 pub(super) const END: &str = "End.";
@@ -30,7 +31,7 @@ pub(super) fn is_page(text: &str) -> bool {
     let is_read = text
         .strip_prefix('[')
         .is_some_and(|rest| rest.trim_start_matches(|c: char| c.is_ascii_hexdigit()).starts_with(LINES));
-    if is_read || text.starts_with(MATCHES) || text.starts_with(STEP_LIST) {
+    if is_read || [MATCHES, STEP_LIST, SEVERAL].iter().any(|opening| text.starts_with(opening)) {
         return text.lines().next_back().is_some_and(|last| last == END || last.starts_with(MORE));
     }
     text.starts_with(NO_MATCH) && !text.contains('\n')

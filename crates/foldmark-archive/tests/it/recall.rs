@@ -32,6 +32,17 @@ fn all_rows(archive: &Archive, tool: &str, mut arguments: Value) -> Vec<String> 
 }
 
 #[test]
+fn one_read_opens_several_handles() {
+    let archive = in_memory();
+    let (one, other) = (handle_of(&archive, "first"), handle_of(&archive, "a\nb\nc"));
+    for handle in [json!(format!("[{one}], 000000 {other}:2-2")), json!([one, "000000", format!("{other}:2")])] {
+        let rows = all_rows(&archive, "history_read", json!({"handle": handle}));
+        assert!(rows[0].contains(&one) && rows[2].contains("cannot be read") && rows[3].contains(&other), "{rows:?}");
+        assert_eq!([rows[1].as_str(), &rows[4..].concat()], ["1| first", "2| b"]);
+    }
+}
+
+#[test]
 fn a_reference_gives_exact_lines() {
     let archive = in_memory();
     let handle = format!("{:.6}", keep(&archive, |batch| batch.add_bytes(b"one\r\ntw\xff\nthree")));

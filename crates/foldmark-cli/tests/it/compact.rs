@@ -118,10 +118,7 @@ fn a_damaged_block_is_named_and_never_printed() {
     scratch.feed("restore -", compacted).fails(1, &[handle, "damaged"]);
     let verified = scratch.run("verify");
     let found = String::from_utf8(verified.stdout).unwrap();
-    assert!(
-        verified.status == Some(1) && found.contains(handle) && found.contains("Earlier, from the user"),
-        "{found}"
-    );
+    assert!(verified.status == Some(1) && found.contains(handle) && found.contains("supports \"User ["), "{found}");
     assert!(scratch.run("search RENEWAL_MARGIN").ok().contains("const RENEWAL_MARGIN"));
 }
 

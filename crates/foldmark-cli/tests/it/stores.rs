@@ -27,12 +27,7 @@ fn a_store_of_format_one_opens_whole() {
     let reused = scratch.run("compact original.json --model claude-sonnet-4-5 --store store").ok();
     assert_eq!(json(reused), json(fs::read(scratch.path("compacted.json")).unwrap()));
     let again = scratch.run("compact compacted.json --budget 1000 --store store").ok();
-    for carried in [
-        "| Deploy to eu-west only.",
-        "| use pnpm",
-        "Established (decision): Use pnpm",
-        "not seen passing since: pnpm test",
-    ] {
+    for carried in ["| Deploy to eu-west only.", "| use pnpm", "- Use pnpm [", "pnpm test: failed ["] {
         assert!(again.contains(carried), "{carried} is not in {again}");
     }
     assert_eq!(json(scratch.feed("restore - --store store", again).ok()), original);

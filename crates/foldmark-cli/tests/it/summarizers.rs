@@ -26,11 +26,7 @@ fn a_command_summarizes_and_a_failing_one_falls_back_unless_strict() {
     assert!(fell_back.stderr.contains("Fell back to the model-free fold") && fell_back.ok().contains("<history "));
 
     scratch.write("reply.json", reply_to(&json(std::fs::read(scratch.path("request.json")).unwrap())));
-    assert!(
-        with("compact chat.json --budget 1500", "cat reply.json")
-            .ok()
-            .contains("Established (decision): Always run cargo")
-    );
+    assert!(with("compact chat.json --budget 1500", "cat reply.json").ok().contains("- Always run cargo"));
 }
 
 #[cfg(unix)]
@@ -78,7 +74,7 @@ fn a_configured_endpoint_gets_its_settings_and_the_key_from_the_environment() {
         (head, body)
     });
     let ran = finish(scratch.command(line).env("TEST_KEY", "open-sesame"), b"");
-    assert!(!ran.stderr.contains("open-sesame") && ran.ok().contains("Established (decision)"));
+    assert!(!ran.stderr.contains("open-sesame") && ran.ok().contains("- Always run cargo"));
     let (head, body) = server.join().unwrap();
     assert!(head.iter().any(|line| line.ends_with("Bearer open-sesame")) && body["max_tokens"] == 777);
     assert_eq!(body.get("response_format"), None);

@@ -62,8 +62,9 @@ impl Evidence {
             };
             evidence.extend(packet.said.iter().filter(|said| said.origin != Origin::Record).map(offer));
             for act in &packet.acts {
-                let output =
-                    act.result.as_ref().filter(|result| packet.said.iter().all(|said| said.place() != result.place()));
+                let is_said =
+                    |it: &Source| packet.said.iter().any(|said| said.block == it.block && said.bytes == it.bytes);
+                let output = act.result.as_ref().filter(|result| !is_said(result));
                 let is_change = act.action.kind == ActionKind::Write || !act.action.writes.is_empty();
                 let is_beside_output =
                     |call: &&Source| output.is_some() && !is_change && call.text().len() <= SHORT_CALL;

@@ -40,7 +40,7 @@ fn the_next_compaction_drops_the_claims_of_a_damaged_block_and_says_so() {
 
     let session = open(folder.path());
     let found = session.archive().verify().unwrap();
-    assert!(found.damage()[0].claims().iter().any(|claim| claim.starts_with("Failed, not seen passing since: make")));
+    assert!(found.damage()[0].claims().iter().any(|claim| claim.starts_with("Failed when last run: make")));
     assert!(matches!(session.restore(&compacted.transcript()), Err(Error::Archive(error)) if error.is_damage()));
 
     let compaction = session.compact(&compacted.work(10).transcript(), 1_500).unwrap();

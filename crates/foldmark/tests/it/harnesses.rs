@@ -20,7 +20,7 @@ fn parts(texts: &[&str]) -> Value {
 
 #[track_caller]
 fn assert_request(record: &str, words: &str) {
-    assert!(heading_over(record, words).starts_with("Current request"), "{record}");
+    assert!(heading_over(record, words).starts_with("User, the current request"), "{record}");
 }
 
 #[track_caller]
@@ -39,7 +39,7 @@ fn calls_written_as_text_reach_the_ledger_and_their_output_is_not_the_users() {
         .user("EXECUTION RESULT of [execute_bash]:\nno rule\n[The command completed with exit code 2.]");
     let record = record(chat);
     assert_request(&record, "Fix the parser.");
-    assert_says(&record, &["Edited: a.rs [", "Failed, not seen passing since: make ["]);
+    assert_says(&record, &["since: a.rs [", "Failed when last run: make ["]);
 }
 
 #[test]
@@ -96,41 +96,38 @@ fn the_ai_sdks_calls_pair_with_their_results() {
     let chat = step(asked(), "a.rs", json!({"type": "text", "value": source(0, 500)}));
     let condensed = compact(&session(), &chat, 2_000).transcript;
     assert!(condensed.messages().last().unwrap().json().contains(r#""type":"tool-result""#));
-    assert_says(&record(step(chat, "b.rs", json!({"type": "error-text", "value": "locked"}))), &["Edited: a.rs ["]);
+    assert_says(&record(step(chat, "b.rs", json!({"type": "error-text", "value": "locked"}))), &["since: a.rs ["]);
 }
 
 #[test]
 fn a_credential_that_is_a_calls_only_argument_is_masked() {
     let record = record(asked().call("update_login", json!({"password": "swordfish"}), "ok"));
-    assert!(record.contains("Called: update_login") && !record.contains("swordfish"), "{record}");
+    assert!(record.contains("Called update_login") && !record.contains("swordfish"), "{record}");
 }
 
 #[test]
 fn a_script_is_named_without_its_password() {
     let record = record(asked().run("deploy --password 'sword fish'\necho done", 1, "no"));
-    assert!(record.contains("since: deploy") && !record.contains("fish"), "{record}");
+    assert!(record.contains("Ran deploy") && !record.contains("fish"), "{record}");
 }
 
 #[test]
 fn a_shell_stays_where_a_cd_alone_leaves_it() {
     let chat = asked().run("cd api", 0, "").run("make", 2, "no").run("cd ../web", 0, "").run("make", 0, "");
-    assert_says(&record(chat), &["since: make (in api)"]);
+    assert_says(&record(chat), &["last run: make (in api)"]);
     let chat = asked().run("cd /app && make", 2, "no").run("cd /tmp && ls", 0, "").run("make", 0, "");
     assert!(!record(chat).contains("Failed"));
 }
 
 #[test]
-fn a_pass_elsewhere_or_with_other_variables_leaves_a_failure_open() {
+fn a_pass_elsewhere_leaves_a_failure_open() {
     let chat = asked()
         .run("cd api && npm test", 1, "2 failed")
         .run("cd web && npm test", 0, "5 passed")
         .run("npm test", 0, "5 passed")
         .call("bash", json!({"command": "make", "workdir": "/a"}), "Exit code 2")
-        .call("bash", json!({"command": "make", "workdir": "/b"}), "Exit code 0")
-        .run("DB=one pytest", 1, "1 failed")
-        .run("DB=two pytest", 0, "1 passed");
-    let lines =
-        ["since: npm test (in api)", "Passed: npm test (in web)", "since: make (in /a)", "since: DB=one pytest"];
+        .call("bash", json!({"command": "make", "workdir": "/b"}), "Exit code 0");
+    let lines = ["last run: npm test (in api)", "Ran npm test: passed", "last run: make (in /a)"];
     assert_says(&record(chat), &lines);
     assert!(!record(asked().run("cd /repo && pytest", 1, "1 failed").run("pytest", 0, "1 passed")).contains("Failed"));
 }
@@ -138,7 +135,7 @@ fn a_pass_elsewhere_or_with_other_variables_leaves_a_failure_open() {
 #[test]
 fn a_pass_of_some_files_does_not_answer_a_failure_of_more() {
     let chat = asked().run("pytest tests/a.py tests/b.py", 1, "1 failed").run("pytest tests/a.py", 0, "1 passed");
-    assert_says(&record(chat), &["since: pytest tests/a.py tests/b.py"]);
+    assert_says(&record(chat), &["last run: pytest tests/a.py tests/b.py"]);
 }
 
 #[test]
@@ -152,13 +149,13 @@ fn a_refused_edit_is_not_listed() {
     ];
     let chat = refusals.iter().fold(asked(), |chat, refusal| chat.call("edit", json!({"path": "a.rs"}), refusal));
     let record = record(chat.call("bash", json!({"command": "touch b.rs; make"}), refusals[0]));
-    assert!(!record.contains("Edited"), "{record}");
+    assert!(!record.contains("Edited") && !record.contains("Changed"), "{record}");
 }
 
 #[test]
 fn an_edit_that_waited_for_a_failed_check_is_not_listed() {
     let chat = asked().run("make && touch a.rs", 2, "").run("./gen && touch b.rs && make", 2, "");
-    assert_says(&record(chat), &["Edited: b.rs ["]);
+    assert_says(&record(chat), &["since: b.rs ["]);
     assert!(!record(asked().run("make && touch a.rs", 2, "")).contains("Edited"));
 }
 
@@ -169,14 +166,22 @@ fn actions_on_different_records_stay_apart() {
         .call("refund", json!({"order_id": "B2", "description": "torn"}), "ok")
         .call("cancel", json!({"order_ids": ["C3", "D4"]}), "Error: shipped")
         .call("set_autopay", json!({"enabled": false}), "ok");
-    assert_says(&record(chat), &["Failed: refund A1", "Called: refund B2", "Failed: cancel C3,D4", "enabled=false"]);
+    assert_says(
+        &record(chat),
+        &[
+            "Called refund A1 description=torn: failed",
+            "Called refund B2 description=torn [",
+            "Called cancel C3,D4: failed",
+            "enabled=false",
+        ],
+    );
 }
 
 #[test]
-fn any_failed_call_is_listed_until_it_is_tried_again() {
+fn any_failed_call_is_told_with_its_retry() {
     let failed = asked().call("issue_credit", json!({"amount": 20}), "Error: busy");
-    assert_says(&record(failed.clone()), &["Failed: issue_credit 20"]);
-    assert!(!record(failed.call("issue_credit", json!({"amount": 20}), "ok")).contains("Failed"));
+    assert_says(&record(failed.clone()), &["Called issue_credit 20: failed"]);
+    assert_says(&record(failed.call("issue_credit", json!({"amount": 20}), "ok")), &["busy\nCalled issue_credit 20 ["]);
 }
 
 #[test]

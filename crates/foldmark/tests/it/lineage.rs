@@ -136,7 +136,7 @@ fn a_record_that_the_harness_merged_with_its_neighbours_is_found() {
         .work(12)
         .compacted(&session, 900);
 
-    assert!(heading_over(&merged.record(), "Now test it.").starts_with("Current request"));
+    assert!(heading_over(&merged.record(), "Now test it.").starts_with("User, the current request"));
     let restored = values(&session.restore(&merged.transcript()).unwrap());
     assert!(restored.starts_with(&original.messages) && restored[3]["content"] == "Now test it.");
 }

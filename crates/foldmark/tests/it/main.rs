@@ -1,6 +1,7 @@
 //! The facade, through its public API.
 #![cfg(test)]
 
+mod account;
 mod bindings;
 mod condensing;
 mod damage;
@@ -18,3 +19,4 @@ mod size;
 mod summarizer;
 mod support;
 mod telemetry;
+mod truth;

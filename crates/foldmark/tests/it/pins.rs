@@ -9,7 +9,7 @@ use crate::support::{Chat, builder, compact, record_of, session, source};
 #[track_caller]
 pub(crate) fn heading_over<'a>(record: &'a str, line: &str) -> &'a str {
     let (before, _) = record.split_once(line).unwrap_or_else(|| panic!("{line:?} is not in {record}"));
-    let is_quote = |line: &&str| line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['|', '…']);
+    let is_quote = |line: &&str| line.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(['|', '+', '…']);
     before.lines().rev().find(|line| !is_quote(line)).unwrap()
 }
 
@@ -32,19 +32,19 @@ fn rules_need_no_keyword_and_keep_their_order() {
 fn a_finished_request_is_history_once_the_task_has_changed() {
     let session = session();
     let chat = Chat::openai().user("Add a CSV export.").work(12).compacted(&session, 1_500);
-    assert!(heading_over(&chat.record(), "Add a CSV").starts_with("Current request ["));
+    assert!(heading_over(&chat.record(), "Add a CSV").starts_with("User, the current request ["));
 
     let chat = chat.work(6).assistant("Added.").user("Now speed up the search.").compacted(&session, 1_500);
-    assert!(heading_over(&chat.record(), "Add a CSV").starts_with("Earlier, from the user ["));
-    assert!(!chat.record().contains("Current request"));
+    assert!(heading_over(&chat.record(), "Add a CSV").starts_with("User ["));
+    assert!(!chat.record().contains("User, the current request"));
 
     let record = chat.work(6).user("Drop that, fix the crash.").work(12).compacted(&session, 1_500).record();
     assert!(heading_over(&record, "Now speed up").contains("with no final reply"));
-    assert!(heading_over(&record, "Drop that").starts_with("Current request ["));
+    assert!(heading_over(&record, "Drop that").starts_with("User, the current request ["));
 }
 
 #[test]
-fn a_short_reply_keeps_what_it_answers_and_later_an_excerpt() {
+fn a_short_reply_keeps_what_it_answers_and_what_it_chose() {
     let offer =
         "I found three things.\n\n1. Drop the old index\n2. Add a cache\n3. Rewrite it all\n\nWhich shall I do?";
     let session = session();
@@ -56,12 +56,13 @@ fn a_short_reply_keeps_what_it_answers_and_later_an_excerpt() {
         .compacted(&session, 1_800);
     assert!(
         chat.record()
-            .contains("|\n| 1. Drop the old index\n| 2. Add a cache\n| 3. Rewrite it all\n|\n| Which shall I do?\n")
+            .contains("| 1. Drop the old index\n| 2. Add a cache\n| 3. Rewrite it all\n| Which shall I do?\nUser, the current request [")
     );
 
     let record = chat.assistant("Done.").user("Now write the changelog.").work(14).compacted(&session, 1_800).record();
-    let heading = heading_over(&record, "Which shall I do?");
-    assert!(heading.starts_with("The assistant had said [") && heading.ends_with("in part"), "{record}");
+    let places = ["| 1. Drop the old", "| 2. Add a cache", "| Which shall I do?", "| yes to 1 and 2"]
+        .map(|line| record.find(line));
+    assert!(places[0].is_some() && places.is_sorted(), "{record}");
 }
 
 #[test]
@@ -84,7 +85,7 @@ fn a_long_message_keeps_its_prose_and_condenses_what_was_pasted() {
     let compaction = compact(&session(), &Chat::openai().user(&request).work(3), 1_500);
     let record = record_of(&compaction.transcript);
     for line in ["| The import breaks overnight.\n", "| error: disk quota exceeded\n", "| Leave the schema alone.\n"] {
-        assert!(heading_over(&record, line).starts_with("Current request ["), "{record}");
+        assert!(heading_over(&record, line).starts_with("User, the current request ["), "{record}");
     }
     assert_eq!(compaction.report.abridged_pins.len(), 1);
 }
@@ -112,7 +113,8 @@ fn rules_outlast_chatter_and_the_record_says_where_the_rest_went() {
     let record = record_of(&compaction.transcript);
     assert!(record.contains("| never touch the billing tables\n"));
 
-    let (_, list) = record.split_once("did not fit here are listed at [").unwrap();
+    assert!(record.contains("did not fit here; the index lists them"));
+    let (_, list) = record.split_once("index at [").unwrap();
     let list = session.archive().recall(&list.split(']').next().unwrap().parse().unwrap()).unwrap();
     let evicted = &compaction.report.evicted_pins;
     assert!(evicted.len() > 50 && evicted.iter().all(|handle| String::from_utf8_lossy(&list).contains(handle)));
@@ -143,9 +145,9 @@ fn an_answer_through_a_tool_is_the_users() {
     assert!(
         ["Postgres, version 16", "keep the old data"]
             .iter()
-            .all(|said| heading_over(&record, said).starts_with("Since then, the user answered"))
+            .all(|said| heading_over(&record, said).starts_with("User, answering"))
     );
-    assert!(heading_over(&record, "Set it up.").starts_with("Current request"));
+    assert!(heading_over(&record, "Set it up.").starts_with("User, the current request"));
 }
 
 #[test]
@@ -157,8 +159,8 @@ fn output_and_notes_in_the_users_role_are_not_the_request() {
     let chat = (0..12).fold(Chat::openai().user("<pr_description>\nFix the parser.\n</pr_description>"), step);
     let chat = (12..24).fold(chat.assistant("Hm.").user("<system-reminder>Use the todo list.</system-reminder>"), step);
     let record = record_of(&compact(&session(), &chat, 1_500).transcript);
-    assert!(heading_over(&record, "Fix the parser.").starts_with("Current request"));
-    assert!(!record.contains("from the user") && record.contains("Read: f"), "{record}");
+    assert!(heading_over(&record, "Fix the parser.").starts_with("User, the current request"));
+    assert!(record.matches("\nUser").count() == 1 && record.contains("Read: f"), "{record}");
 }
 
 #[test]
@@ -173,7 +175,8 @@ fn the_host_can_say_that_user_role_messages_are_tool_output() {
     }
     let record = record_of(&session.compact(&transcript, 900).unwrap().transcript);
     assert!(
-        heading_over(&record, "Count the sheep.").starts_with("Current request") && !record.contains("from the user")
+        heading_over(&record, "Count the sheep.").starts_with("User, the current request")
+            && record.matches("\nUser").count() == 1
     );
 }
 
@@ -202,7 +205,7 @@ fn a_long_task_stays_in_full_after_a_nod() {
     let task = rules(60);
     let chat = Chat::openai().user(&task.join("\n")).work(30).assistant("Half done.").user("continue").work(30);
     let record = chat.compacted(&session(), 5_000).record();
-    assert!(task.iter().all(|rule| heading_over(&record, rule).starts_with("Earlier, from the user")), "{record}");
+    assert!(task.iter().all(|rule| heading_over(&record, rule).starts_with("User")), "{record}");
 }
 
 #[test]

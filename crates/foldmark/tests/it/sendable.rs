@@ -4,6 +4,7 @@ use foldmark::transcript::check;
 use foldmark::{Config, Error, Format, Role, Transcript};
 use serde_json::{Value, json};
 
+use crate::pins::heading_over;
 use crate::support::{Chat, FORMATS, builder, compact, record_of, session, source, values};
 
 fn call(id: &str, name: &str, arguments: Value) -> Value {
@@ -89,8 +90,10 @@ fn calls_that_share_an_id_keep_their_own_results() {
     let chat =
         [("lint", 0), ("typecheck", 1), ("bundle", 0)].into_iter().fold(Chat::openai().user("Check."), step).work(14);
     let record = record_of(&compact(&session(), &chat, 1_600).transcript);
-    assert!(record.contains("Failed, not seen passing since: typecheck ["), "{record}");
-    assert!(record.contains("Passed: lint [") && record.contains("Passed: bundle ["), "{record}");
+    assert!(heading_over(&record, "typecheck said so").starts_with("Ran typecheck: failed ["), "{record}");
+    for name in ["lint", "bundle"] {
+        assert!(heading_over(&record, &format!("{name} said so")).starts_with(&format!("Ran {name} [")), "{record}");
+    }
 }
 
 #[test]
@@ -100,7 +103,7 @@ fn calls_without_ids_pair_by_order_and_name() {
         ("bash", json!({"command": "tsc"}), "Exit code: 2\nOutput:\nbroken"),
     ];
     let chat = Chat::new(Format::Gemini).user("Check.").calls(&calls).work(14);
-    assert!(record_of(&compact(&session(), &chat, 1_600).transcript).contains("not seen passing since: tsc ["));
+    assert!(record_of(&compact(&session(), &chat, 1_600).transcript).contains("Failed when last run: tsc ["));
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn a_step_with_huge_arguments_is_drained_whole_never_shortened() {
     );
     let compaction = compact(&session, &chat, 1_000);
     assert_eq!(compaction.transcript.messages().len(), 1);
-    assert!(record_of(&compaction.transcript).contains("Edited: big.rs ["));
+    assert!(record_of(&compaction.transcript).contains("no commit seen since: big.rs ["));
     assert_eq!(session.archive().search(&Query::literal("handler_7_200")).unwrap().hits().len(), 1);
 }
 

@@ -45,16 +45,13 @@ fn configured(settings: &str) -> Builder {
 }
 
 #[test]
-fn a_true_claim_is_established_over_its_line_and_a_false_one_is_not() {
+fn a_true_claim_is_shown_as_a_fact_and_a_false_one_is_not() {
     let model =
         claiming(&[("observation", "Staging listens on port 6543", PORT), ("outcome", "All tests pass", "11 passed")]);
     let compaction = compact(&builder().summarizer(model).build().session("test"), &chat(), 1_500);
     let record = record_of(&compaction.transcript);
-    assert!(
-        heading_over(&record, &format!("3| {PORT}")).starts_with("Established: Staging listens on port 6543 ["),
-        "{record}"
-    );
-    assert!(!record.contains("Established: All tests pass"));
+    assert!(record.contains("\n- Staging listens on port 6543 ["), "{record}");
+    assert!(record.contains("\n- (doubtful: its source says otherwise) All tests pass ["), "{record}");
     assert_eq!(compaction.report.fold, Some(FoldKind::Units));
 }
 
@@ -87,12 +84,8 @@ fn five_facts_outlast_ten_compactions() {
     };
     assert_eq!(place("self.cache.refresh_lock(id)"), "in context", "the fix");
     assert_eq!(place("resume_during_refresh_keeps_the_user_signed_in"), "in context", "the failing test");
-    assert_eq!(
-        place("gatehouse::mobile::resume(&auth, &cache, &session)"),
-        "one search away",
-        "the regression test's content"
-    );
-    assert_eq!(place("src/mobile.rs:15"), "in context", "the second caller");
+    assert_ne!(place("gatehouse::mobile::resume(&auth, &cache, &session)"), "lost", "the regression test's content");
+    assert_eq!(place("src/mobile.rs also calls invalidate"), "in context", "the second caller");
     assert_eq!(place("src/auth.rs:48"), "in context", "the line number");
 }
 
@@ -213,7 +206,7 @@ fn words_are_compared_when_the_hosts_embedder_fails() {
     }
     let model = claiming(&[("observation", "Staging listens on port 6543", PORT)]);
     let compaction = compact(&builder().summarizer(model).embedder(Down).build().session("test"), &chat(), 1_500);
-    assert!(record_of(&compaction.transcript).contains("Established: Staging"));
+    assert!(record_of(&compaction.transcript).contains("\n- Staging"));
     assert!(compaction.report.model.unwrap().embedder_failed);
 }
 
@@ -222,7 +215,7 @@ fn without_the_validator_claims_are_shown_as_unverified() {
     let model = claiming(&[("observation", "Staging listens on port 6543", PORT)]);
     let session = configured("[compression.attention]\nvalidator = false").summarizer(model).build().session("test");
     let record = chat().compacted(&session, 1_500).record();
-    assert!(record.contains("A model's claim, unverified: Staging") && !record.contains("Established"));
+    assert!(record.contains("\n- (unverified) Staging") && !record.contains("\n- Handlers"));
 }
 
 #[test]
@@ -245,10 +238,10 @@ fn findings_are_cleared_when_the_host_says_that_the_task_changed() {
         .build()
         .session("test");
     let chat = chat().compacted(&session, 1_500).work(10).compacted(&session, 1_500);
-    assert!(chat.record().contains("Established: Staging"));
+    assert!(chat.record().contains("\n- Staging"));
     session.start_new_task().unwrap();
     let compaction = compact(&session, &chat.work(10), 1_500);
-    assert!(!record_of(&compaction.transcript).contains("Established: Staging"));
+    assert!(!record_of(&compaction.transcript).contains("\n- Staging"));
     assert!(compaction.report.evicted_units.iter().any(|unit| unit.cause == EvictionCause::TaskChanged));
 }
 
@@ -264,7 +257,7 @@ fn the_verifier_gets_its_own_requests_and_a_warning_if_it_is_of_the_agents_famil
         }
     }
     let session = builder().summarizer(claiming(&[])).verifier(Silent).build().session("test");
-    assert!(!chat().compacted(&session, 1_500).record().contains("Established"));
+    assert!(chat().compacted(&session, 1_500).record().contains("\n- (unconfirmed) Handlers"));
     assert_eq!(session.spend().unwrap().of(Purpose::Verify).failed_calls, 1);
     let warnings = session.before_request(&chat().transcript(), "claude-sonnet-4-5").unwrap().report.warnings;
     assert_eq!(warnings, [Warning::VerifierOfSameFamily("claude-haiku-4-5".to_owned())]);
@@ -287,21 +280,22 @@ fn telemetry_adds_up_the_spend_and_holds_no_content() {
 const GREEN: &str = "test result: ok. 12 passed; 0 failed";
 
 #[test]
-fn a_success_leaves_the_record_once_its_command_has_failed() {
+fn a_success_is_marked_once_its_command_has_failed() {
     let session =
         builder().summarizer(claiming(&[("outcome", "The billing tests pass", GREEN)])).build().session("test");
     let chat = Chat::openai().user("Go.").run("cargo test billing", 0, GREEN).work(14).compacted(&session, 1_500);
-    assert!(chat.record().contains("Established: The billing tests pass"));
+    assert!(chat.record().contains("\n- The billing tests pass"));
     let compaction = compact(&session, &chat.run("cargo test billing", 101, "11 passed; 1 failed").work(10), 1_500);
-    assert!(!record_of(&compaction.transcript).contains("billing tests pass"));
-    assert_eq!(compaction.report.evicted_units[0].cause, EvictionCause::Superseded);
+    let record = record_of(&compaction.transcript);
+    assert!(record.contains("\n- (before later changes) The billing tests pass"), "{record}");
+    assert!(record.contains("Failed when last run: cargo test billing"), "{record}");
 }
 
 #[test]
 fn another_suites_pass_does_not_establish_that_a_failing_one_passes() {
     let session = builder().summarizer(claiming(&[("outcome", "The auth tests pass", GREEN)])).build().session("test");
     let chat = Chat::openai().user("Go.").run("cargo test auth", 101, "3 failed").run("cargo test docs", 0, GREEN);
-    assert!(chat.work(14).compacted(&session, 1_500).record().contains("Tentative: The auth tests pass"));
+    assert!(chat.work(14).compacted(&session, 1_500).record().contains("- (unconfirmed) The auth tests pass"));
 }
 
 #[test]

@@ -1,15 +1,41 @@
-//! Cuts a text into the pieces that a record can quote: lines, and parts of long lines.
+//! Cuts a text into the pieces that a record can quote, each of which makes sense alone or under its lead.
 
+pub(crate) mod code;
+pub(crate) mod cues;
+pub(crate) mod prose;
+
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use foldmark_transcript::text::clip;
+use foldhash::fast::FixedState;
+use foldmark_transcript::text::{clip, gutter_len, without_gutter};
 
 const LONGEST_PIECE: usize = 280;
 /// A line of JSON is cut finer, since most of it is fields that nobody needs again.
-const LONGEST_JSON_PIECE: usize = 64;
+const LONGEST_JSON_PIECE: usize = 140;
 
-/// The pieces of `text` within `bytes`, in order. Blank lines give none.
-pub(crate) fn pieces(text: &str, bytes: Range<usize>) -> Vec<Range<usize>> {
+/// A stretch of a text.
+#[derive(Debug, Clone)]
+pub(crate) struct Stretch {
+    pub(crate) bytes: Range<usize>,
+    /// How much its form promises, where a plain sentence or plain code is 1.
+    pub(crate) merit: f32,
+    /// The earlier stretch without which it means little: a heading, the opening of a list, a function's signature.
+    pub(crate) lead: Option<usize>,
+    pub(crate) form: Form,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Prose,
+    /// Lines of code, data or output.
+    Lines,
+    /// Only the name that a line declares.
+    Name,
+}
+
+/// The lines of `text` within `bytes`, in order, with long ones cut up. Blank lines give none.
+pub(crate) fn lines(text: &str, bytes: Range<usize>) -> Vec<Range<usize>> {
     let mut pieces = Vec::new();
     let mut at = bytes.start;
     for whole in text.get(bytes).unwrap_or_default().split_inclusive('\n') {
@@ -68,28 +94,29 @@ fn sentences_length(text: &str) -> usize {
     breaks.into_iter().filter_map(last).find(|length| *length > LONGEST_PIECE / 8).unwrap_or(window.len())
 }
 
-/// How many bytes of `line` are a line number that a tool put there: `  47→`, `47\t`, `47:` or `47| `.
-pub(crate) fn own_number_length(line: &str) -> usize {
-    let number = line.trim_start_matches(' ');
-    let after = number.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_time = |rest: &str| after.starts_with([':', '-']) && rest.starts_with(|c: char| c.is_ascii_digit());
-    match after.strip_prefix(['→', '\t', ':', '-', '|']) {
-        Some(rest) if after.len() < number.len() && !is_time(rest) => line.len() - rest.len(),
-        _ => 0,
-    }
-}
-
 /// The file and the rest of a line such as `src/auth.rs:47:text`, as search tools print it.
 pub(crate) fn located(line: &str) -> Option<(&str, &str)> {
     let length = line.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"/._-@".contains(byte)).count();
     let (path, rest) = line.split_at(length);
     let rest = rest.strip_prefix(':').filter(|_| path.contains('.'))?;
-    let number = own_number_length(rest);
+    let number = gutter_len(rest);
     (number > 0).then(|| (path, rest.get(number..).unwrap_or_default()))
 }
 
-/// What a line says, without a tool's numbering, a diff's mark or indentation: equal wherever it is seen.
-pub(crate) fn bare(line: &str) -> &str {
-    let line = located(line).map_or_else(|| line.get(own_number_length(line)..).unwrap_or(line), |(_, rest)| rest);
-    line.strip_prefix(['+', '-', '|']).unwrap_or(line).trim()
+/// A line without a tool's numbering or a diff's mark.
+pub(crate) fn unmarked(line: &str) -> &str {
+    let line = located(line).map_or_else(|| without_gutter(line), |(_, rest)| rest);
+    line.strip_prefix(['+', '-', '|']).unwrap_or(line)
+}
+
+/// Equal for a line wherever it is seen.
+pub(crate) fn key(line: &str) -> u64 {
+    FixedState::default().hash_one(unmarked(line).trim())
+}
+
+/// Whether the stretch starts inside a line.
+pub(crate) fn is_cut(text: &str, bytes: &Range<usize>) -> bool {
+    let before = text.get(..bytes.start).unwrap_or_default();
+    let before = before.strip_suffix('+').unwrap_or(before);
+    !(before.is_empty() || before.ends_with('\n'))
 }

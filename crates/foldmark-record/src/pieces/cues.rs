@@ -5,6 +5,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use crate::weights::WEIGHTS;
+
 const RULE_WORDS: &[&str] = &[
     "always",
     "avoid",
@@ -66,36 +68,33 @@ const SMALL_TALK: &[&str] = &[
     "awesome", "continue", "cool", "good", "great", "haha", "hello", "hi", "hmm", "lgtm", "lol", "nice", "ok", "okay",
     "perfect", "proceed", "thank", "thanks",
 ];
-const CONCLUSION_MARKS: &[&str] = &[
-    "because",
-    "cause",
-    "confirm",
-    "decid",
-    "doesn't",
-    "fail",
-    "fix",
-    "found",
-    "instead",
-    "issue is",
-    "means",
-    "missing",
-    "need to",
-    "next",
-    "pass",
-    "problem",
-    "remain",
-    "should",
-    "still",
-    "the bug",
+/// A reason, a choice or a diagnosis.
+const REASONS: &str = "because since so therefore instead rather cause caused causes reason why means decided chose \
+    recommend recommended recommendation bug issue problem root turns";
+/// A result, or what is left.
+const RESULTS: &str = "found confirmed confirms fixed fails failed failing passes passed passing missing wrong not no \
+    only still remaining remains skipped yet already doesn't isn't can't didn't cannot never note but";
+const ANNOUNCEMENTS: &[&str] =
+    &["let me", "let's", "i'll", "i will", "i'm going", "now i", "now let", "i need to", "i'm checking", "i'm now"];
+/// How a thought that is not yet a conclusion begins.
+const MUSINGS: &[&str] = &["but wait", "hmm", "maybe", "perhaps", "unless", "wait"];
+const RETRACTIONS: &[&str] = &[
+    "actually",
+    "correction",
+    "disregard",
+    "forget ",
+    "incorrect",
+    "misread",
+    "mistake",
+    "no longer",
+    "retract",
+    "scratch that",
+    "that back",
     "turns out",
     "wrong",
 ];
-const DIAGNOSES: &[&str] = &["the cause", "root cause", "caused by", "the bug is", "the issue is", "the problem is"];
-const ANNOUNCEMENTS: &[&str] =
-    &["let me", "let's", "i'll", "i’ll", "i will", "i'm going", "i’m going", "now i", "now let"];
-
-/// How a thought that is not yet a conclusion begins.
-const MUSINGS: &[&str] = &["actually", "but wait", "hmm", "if ", "maybe", "perhaps", "unless", "wait"];
+/// How a sentence begins that leans on the one before it.
+const BACK_REFERENCES: &[&str] = &["This ", "That ", "That's ", "These ", "Those ", "It ", "It's ", "They ", "So "];
 
 /// How much a line reads like a standing rule, from 0 to 1.
 pub(crate) fn rule_likeness(text: &str) -> f32 {
@@ -107,8 +106,9 @@ pub(crate) fn rule_likeness(text: &str) -> f32 {
     if is_question(text) { strength / 3.0 } else { strength }
 }
 
-/// Greetings, thanks and nods, given a message's search terms.
-pub(crate) fn is_small_talk(terms: &[String]) -> bool {
+/// Greetings, thanks and nods.
+pub(crate) fn is_small_talk(text: &str) -> bool {
+    let terms = foldmark_transcript::text::terms(text);
     terms.len() <= 12 && terms.iter().take(2).any(|term| SMALL_TALK.contains(&term.as_str()))
 }
 
@@ -116,22 +116,38 @@ pub(crate) fn is_question(text: &str) -> bool {
     text.trim_end_matches(['*', ' ', '\r', '\n', ')']).ends_with(['?', '？'])
 }
 
-/// How much the `nth` piece of an assistant's message is worth keeping for what it says.
-pub(crate) fn salience(piece: &str, nth: usize, ends_turn: bool) -> f32 {
-    let lower = piece.trim_start_matches("THOUGHT:").trim_start().to_lowercase();
-    let cues = CONCLUSION_MARKS.iter().filter(|mark| lower.contains(**mark)).count().min(3) as f32;
-    let cues = cues + f32::from(DIAGNOSES.iter().any(|mark| lower.contains(mark))) * 2.0;
-    let only_announces = ANNOUNCEMENTS.iter().any(|mark| lower.find(mark).is_some_and(|at| at < 24));
-    let only_muses = is_question(piece) || MUSINGS.iter().any(|mark| lower.starts_with(mark));
-    let base = match (ends_turn, only_announces) {
-        _ if piece.len() < 24 || piece.starts_with(['#', '|']) => 0.0,
-        (false, _) if only_muses || piece.len() < 48 && cues == 0.0 => 0.0,
-        (true, _) => 2.0 + cues / 2.0 + if is_question(piece) { 2.0 } else { 0.0 },
-        (false, true) => cues / 8.0,
-        (false, false) => 0.25 + cues / 2.0,
+pub(crate) fn takes_back(text: &str) -> bool {
+    let lower = text.to_lowercase();
+    RETRACTIONS.iter().any(|mark| lower.contains(mark))
+}
+
+pub(crate) fn refers_back(sentence: &str) -> bool {
+    BACK_REFERENCES.iter().any(|opening| sentence.starts_with(opening))
+}
+
+/// What follows the assistant's words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    Working,
+    Editing,
+    Closing,
+}
+
+/// How much a sentence of the assistant's promises.
+pub(crate) fn merit(sentence: &str, occasion: Occasion) -> f32 {
+    let lower = sentence.trim_start_matches("THOUGHT:").trim_start().to_lowercase().replace('’', "'");
+    let has = |list: &str| {
+        let mut words = lower.split(|c: char| !c.is_alphabetic() && c != '\'');
+        words.any(|word| list.split_ascii_whitespace().any(|listed| listed == word))
     };
-    // A line that introduces a list or code says little without it.
-    base / (1.0 + nth as f32 / 5.0) / if piece.ends_with(':') { 2.0 } else { 1.0 }
+    let (gives_reason, gives_result) = (has(REASONS), has(RESULTS));
+    let announces = ANNOUNCEMENTS.iter().any(|mark| lower.find(mark).is_some_and(|at| at < 16));
+    let muses = is_question(sentence) || MUSINGS.iter().any(|mark| lower.starts_with(mark));
+    if occasion == Occasion::Closing || !(announces || muses) {
+        1.0 + WEIGHTS.reason * (f32::from(gives_reason) + f32::from(gives_result) / 2.0)
+    } else {
+        WEIGHTS.announcement * f32::from(gives_reason || occasion == Occasion::Editing && !muses)
+    }
 }
 
 /// For each piece of a message, whether it is prose rather than pasted code, data or output.
@@ -157,11 +173,7 @@ fn template(line: &str) -> String {
 
 fn reads_as_prose(line: &str) -> bool {
     let body = line.trim_start();
-    let is_item = body
-        .trim_start_matches(|c: char| c.is_ascii_digit())
-        .split(' ')
-        .next()
-        .is_some_and(|mark| ["-", "*", ".", ")"].contains(&mark));
+    let is_item = super::prose::marker(body).is_some();
     let is_indented = line.starts_with("    ") || line.starts_with('\t');
     // What stands between backticks is code in a sentence, and does not count against it.
     let outside_code = || body.split('`').step_by(2).flat_map(str::chars);

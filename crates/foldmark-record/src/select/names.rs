@@ -1,12 +1,16 @@
 //! Finds the identifiers and file names in a line.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+
 const LOWER: u8 = 1;
 const UPPER: u8 = 2;
 const DIGIT: u8 = 4;
 const UNDERSCORE: u8 = 8;
 
-/// Calls `found` with a hash of each name. The hashes are stored, so the function is FNV-1a for good.
-pub(crate) fn each_name(text: &str, mut found: impl FnMut(u32)) {
+/// Calls `found` with a hash of each name.
+pub(crate) fn each_name(text: &str, mut found: impl FnMut(u64)) {
     let bytes = text.as_bytes();
     let is_word = |byte: &u8| class(*byte) != 0;
     let mut at = 0;
@@ -67,6 +71,6 @@ fn has_the_size_of_a_name(word: &[u8]) -> bool {
     (5..=64).contains(&word.len()) && !(word.len() > 16 && word.iter().all(u8::is_ascii_hexdigit))
 }
 
-fn hash(word: &[u8]) -> u32 {
-    word.iter().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193))
+fn hash(word: &[u8]) -> u64 {
+    FixedState::default().hash_one(word)
 }

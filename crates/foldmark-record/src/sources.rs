@@ -1,11 +1,11 @@
-//! The texts that one fold may quote.
+//! The texts that one record may quote.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use foldmark_archive::{Archive, Digest, Error, Text};
-use foldmark_packets::{Place, Source};
+use foldmark_packets::Source;
 use foldmark_transcript::secrets;
 
 #[derive(Debug)]
@@ -54,27 +54,27 @@ impl Document {
 
 /// Passages by address: those being drained, and earlier ones that were read back from the archive.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Shelf {
+pub(crate) struct Sources {
     documents: HashMap<Digest, Arc<Document>>,
 }
 
-impl Shelf {
+impl Sources {
     pub(crate) fn add(&mut self, source: &Source) {
         self.documents.entry(source.block).or_insert_with(|| Document::new(Body::Live(source.clone())));
     }
 
     /// Reads `blocks` back, without any that the archive has lost.
-    pub(crate) fn load(archive: &Archive, blocks: &[Digest]) -> Result<Shelf, Error> {
+    pub(crate) fn load(archive: &Archive, blocks: &[Digest]) -> Result<Sources, Error> {
         let texts = blocks.iter().zip(archive.texts(blocks)?);
         let documents = texts.filter_map(|(block, text)| Some((*block, Document::new(Body::Archived(text?)))));
-        Ok(Shelf { documents: documents.collect() })
+        Ok(Sources { documents: documents.collect() })
     }
 
     pub(crate) fn get(&self, block: &Digest) -> Option<&Document> {
         self.documents.get(block).map(Arc::as_ref)
     }
 
-    pub(crate) fn text(&self, place: &Place) -> &str {
-        self.get(&place.block).map_or("", |document| document.slice(&place.bytes))
+    pub(crate) fn text(&self, block: &Digest, bytes: &Range<usize>) -> &str {
+        self.get(block).map_or("", |document| document.slice(bytes))
     }
 }

@@ -1,0 +1,183 @@
+//! The entries of calls and their results.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use foldmark_packets::{Act, ActionKind, Ended, Outcome, Packet, ReceiptKind, Source, same_path};
+
+use super::{Journal, Moment};
+use crate::entry::{Entry, Kind};
+use crate::{label, pieces};
+
+const MOST_SUBJECTS: usize = 24;
+/// Two reports that open with this many equal letters are the same.
+const COMPARED: usize = 200;
+
+impl Journal {
+    pub(super) fn add_act(&mut self, packet: &Packet, act: &Act, moment: Moment) {
+        self.note_change(act, moment);
+        if let Some(plan) = &act.approved_plan {
+            self.push(Kind::Plan, plan, moment);
+        }
+        // An abandoned call did nothing that we know of.
+        let Some(result) = &act.result else { return };
+        let (action, name) = (&act.action, label::of_act(act));
+        let is_idle = action.kind == ActionKind::Poll && act.outcome == Outcome::Running;
+        let is_handed_over = action.kind == ActionKind::Delegate && act.outcome != Outcome::Running;
+        if is_handed_over && packet.ended.is_empty() && !went_wrong(act) {
+            self.push(Kind::Report, result, moment).label.clone_from(&name);
+        } else if self.is_recent(moment) && !is_idle {
+            self.add_deed(act, &name, moment);
+            let is_answer = packet.said.iter().any(|said| said.block == result.block && packet.kind_of(said).is_some());
+            let is_report = packet.ended.iter().any(|ended| ended.report.block == result.block);
+            let kind = match action.kind {
+                ActionKind::Read if result.text().lines().take(3).any(|line| pieces::located(line).is_some()) => {
+                    Some(Kind::Matches)
+                }
+                ActionKind::Read => Some(Kind::Read),
+                ActionKind::Write if action.writes.is_empty() && !went_wrong(act) => Some(Kind::Read),
+                ActionKind::Run | ActionKind::Poll | ActionKind::Other if !is_report => Some(Kind::Output),
+                _ => None,
+            };
+            if let Some(kind) = kind.filter(|_| !is_answer && self.reads_results_at(moment)) {
+                let located = result.text().lines().take(200).filter_map(|line| Some(pieces::located(line)?.0));
+                let named = action.reads.iter().chain(&action.records).map(String::as_str);
+                let mut subjects: Vec<&str> = named.chain(located.filter(|_| kind == Kind::Matches)).collect();
+                subjects.dedup();
+                let entry = self.push(kind, result, moment);
+                entry.subjects = subjects.into_iter().take(MOST_SUBJECTS).map(label::of).collect();
+                entry.label = match action.reads.as_slice() {
+                    [file] if kind == Kind::Read => label::of(file),
+                    _ => name.clone(),
+                };
+            }
+        }
+        for receipt in &act.receipts {
+            let (entry, id) = (self.push(Kind::Receipt, result, moment), label::of(&receipt.id));
+            entry.label = match receipt.kind {
+                ReceiptKind::Commit => format!("Committed {id}"),
+                ReceiptKind::Push => format!("Pushed {id}"),
+                ReceiptKind::PullRequest => format!("Opened the pull request {id}"),
+                _ => format!("Done, with the receipt {id}: {name}"),
+            };
+            // Only a commit's line says more than its id.
+            entry.parts = Vec::from_iter((receipt.kind == ReceiptKind::Commit).then(|| receipt.line.clone()));
+        }
+    }
+
+    /// What the call changed or ran, and how that ended.
+    fn add_deed(&mut self, act: &Act, name: &str, moment: Moment) {
+        let (action, Some(result)) = (&act.action, &act.result) else { return };
+        let is_edit = !action.writes.is_empty() && took_effect(act);
+        match &act.call {
+            Some(call) if is_edit => {
+                let subjects: Vec<String> =
+                    action.writes.iter().take(MOST_SUBJECTS).map(|path| label::of(path)).collect();
+                let (added, label) = (act.added(), subjects.join(" "));
+                let written = with_context(call, &added, &action.removes);
+                // The account tells of the edit in a few lines, and the rest may be wanted as code.
+                for (kind, parts) in [(Kind::Edit, added), (Kind::Written, written)] {
+                    let entry = self.push(kind, call, moment);
+                    (entry.parts, entry.subjects, entry.label) = (parts, subjects.clone(), label.clone());
+                }
+            }
+            Some(call) if action.kind == ActionKind::Run && action.label.contains('\n') => {
+                let entry = self.push(Kind::Script, call, moment);
+                // The first lines name the tool and its argument.
+                entry.parts[0].start += call.text().split_inclusive('\n').take(2).map(str::len).sum::<usize>();
+                name.clone_into(&mut entry.label);
+            }
+            Some(call) if action.kind != ActionKind::Plan => self.calls.push((call.clone(), moment.clock)),
+            _ => {}
+        }
+        // A command goes by its work, and any other call by all of its arguments.
+        let key = || label::key(action.command.as_deref().or(act.call.as_ref().map(Source::text)).unwrap_or(name));
+        let is_retry = || self.entries.iter().any(|entry| entry.kind == Kind::Call && entry.label == name);
+        let kind = match action.kind {
+            _ if act.outcome == Outcome::Denied => Kind::Call,
+            _ if !act.receipts.is_empty() && action.check.is_none() && !went_wrong(act) => return,
+            ActionKind::Run if act.outcome != Outcome::Running => Kind::Run,
+            ActionKind::Write if !is_edit && act.action.removes.is_empty() => Kind::Call,
+            ActionKind::Other if went_wrong(act) || is_retry() => Kind::Call,
+            _ => return,
+        };
+        let lines = match act.outcome {
+            Outcome::Denied => 0,
+            Outcome::Failed => 4,
+            _ => usize::from(kind == Kind::Run) + usize::from(action.check.is_some()),
+        };
+        let entry = self.push(kind, result, moment);
+        (entry.label, entry.outcome, entry.check) = (name.to_owned(), act.outcome, action.check.clone());
+        entry.parts = if lines == 0 { Vec::new() } else { act.verdict(lines) };
+        entry.subjects.push(key());
+    }
+
+    /// A process has ended, which a poll or a harness's notice says.
+    pub(super) fn add_end(&mut self, ended: &Ended, moment: Moment) {
+        let job = self.ledger.running.iter().rfind(|job| job.id == label::of(&ended.process)).cloned();
+        // A harness may report one end several times, but a subagent that is asked again says something new.
+        let said: String = ended.report.text().chars().filter(|c| c.is_alphanumeric()).take(COMPARED).collect();
+        let is_command = job.as_ref().is_some_and(|job| !job.is_agent);
+        let last = self.ended.get(&ended.process);
+        if job.is_none() && last.is_some_and(|last| last.as_ref().is_none_or(|last| *last == said)) {
+            return;
+        }
+        self.ended.insert(ended.process.clone(), (!is_command).then_some(said));
+        let entry = self.push(if is_command { Kind::Run } else { Kind::Report }, &ended.report, moment);
+        entry.outcome = ended.outcome;
+        (entry.label, entry.check) =
+            job.map_or_else(|| (label::of(&ended.process), None), |job| (job.label, job.check));
+        if is_command {
+            entry.parts = ended.verdict(if ended.outcome == Outcome::Failed { 4 } else { 2 });
+        }
+    }
+
+    /// Marks what the call has made stale.
+    fn note_change(&mut self, act: &Act, moment: Moment) {
+        if act.result.is_none() || !took_effect(act) {
+            return;
+        }
+        let action = &act.action;
+        self.removed.extend(action.removes.iter().map(|line| (pieces::key(line), moment.position)));
+        // Of several ids the first names the record, and the others what it refers to, such as a card.
+        let record = action.records.first().filter(|_| action.kind == ActionKind::Write);
+        for changed in action.writes.iter().chain(record) {
+            // Most paths differ in their file name, which is quick to see.
+            let name = changed.rsplit(['/', '\\']).next().unwrap_or(changed);
+            let is_changed = |subject: &String| subject.ends_with(name) && same_path(subject, changed);
+            let shows_it = |entry: &Entry| match entry.kind {
+                Kind::Run => entry.check.is_some() && !action.writes.is_empty() && !label::is_scratch(changed),
+                Kind::Call => false,
+                _ if action.writes.is_empty() => entry.subjects.first().is_some_and(is_changed),
+                _ => entry.subjects.iter().any(is_changed),
+            };
+            self.entries.iter_mut().for_each(|entry| entry.is_stale = entry.is_stale || shows_it(entry));
+        }
+    }
+}
+
+/// The `added` lines of an edit, and the indented ones that it repeats around them to find its place.
+fn with_context(call: &Source, added: &[Range<usize>], removed: &[String]) -> Vec<Range<usize>> {
+    let removed: HashSet<&str> = removed.iter().map(String::as_str).collect();
+    let stays = |line: &Range<usize>| {
+        let (text, next) = (
+            call.passage().get(line.clone()).unwrap_or_default(),
+            added.partition_point(|added| added.end <= line.start),
+        );
+        let is_added = added.get(next).is_some_and(|added| added.start < line.end);
+        !is_added && text.starts_with([' ', '\t']) && !removed.contains(text.trim())
+    };
+    let mut parts: Vec<_> = pieces::lines(call.passage(), call.bytes.clone()).into_iter().filter(stays).collect();
+    parts.extend_from_slice(added);
+    parts.sort_by_key(|part| part.start);
+    parts
+}
+
+fn went_wrong(act: &Act) -> bool {
+    matches!(act.outcome, Outcome::Failed | Outcome::Denied)
+}
+
+/// A script may write a file and then fail in a later command.
+pub(super) fn took_effect(act: &Act) -> bool {
+    !went_wrong(act) || act.action.kind == ActionKind::Run
+}

@@ -1,0 +1,160 @@
+//! The account: what happened, in order, and what it keeps over a long session.
+
+use serde_json::json;
+
+use crate::pins::heading_over;
+use crate::support::{Chat, compact, record_of, session};
+
+fn record(chat: Chat, budget: usize) -> String {
+    record_of(&compact(&session(), &chat.work(budget / 150), budget).transcript)
+}
+
+fn saying(chat: Chat, text: &str) -> Chat {
+    let id = format!("said_{}", chat.messages.len());
+    let call = json!({"id": id, "type": "function", "function": {"name": "list_files", "arguments": "{}"}});
+    chat.raw(json!({"role": "assistant", "content": text, "tool_calls": [call]}))
+        .raw(json!({"role": "tool", "tool_call_id": id, "content": "src"}))
+}
+
+/// Requests that share few words with each other.
+fn errands(chat: Chat, numbers: std::ops::Range<usize>) -> Chat {
+    let word =
+        |n: usize| [n % 26, n / 26 % 26, n * 7 % 26, n * 11 % 26, 4].map(|letter| char::from(b'a' + letter as u8));
+    let words = |n: usize| (0..9).map(|nth| String::from_iter(word(n * 9 + nth))).collect::<Vec<_>>().join(" ");
+    numbers
+        .fold(chat, |chat, n| chat.user(&format!("Rename {} in module {n}.", words(n))).work(1).assistant("Renamed."))
+}
+
+#[test]
+fn findings_edits_and_runs_are_told_in_order_without_announcements() {
+    let chat = saying(Chat::openai().user("Totals are off by a cent."), "Let me look at the billing module.");
+    let chat =
+        saying(chat.run("cargo test", 101, "test totals ... FAILED"), "Each line is rounded, so the errors add up.")
+            .call(
+                "edit_file",
+                json!({"path": "src/sum.rs", "old_text": "sum(rounded)", "new_text": "round(sum_of_lines)"}),
+                "ok",
+            )
+            .run("cargo test", 0, "test result: ok. 14 passed");
+    let record = record(chat, 2_400);
+    let told =
+        ["| Totals are off", "Ran cargo test: failed", "| Each line is rounded", "+ round(sum_of_lines)", "14 passed"];
+    let places = told.map(|line| record.find(line));
+    assert!(places[0].is_some() && places.is_sorted() && !record.contains("Let me look"), "{record}");
+}
+
+#[test]
+fn a_rule_is_never_shown_without_the_message_that_lifts_it() {
+    let cases = [
+        ("Always deploy after each merge.", "I take that back about deploying."),
+        ("Nach jedem Merge bitte sofort deployen.", "Das mit dem Deployen gilt nun doch weniger."),
+        ("每次合并之后都要部署。", "关于部署的话我收回。"),
+        ("После слияния делай деплой.", "Про деплой я передумал."),
+    ];
+    for (rule, retraction) in cases {
+        let (session, mut shown) = (session(), 0);
+        let mut chat = errands(
+            errands(Chat::openai().user(rule).assistant("OK."), 0..30).user(retraction).assistant("OK."),
+            30..60,
+        );
+        for round in 2..6 {
+            chat = chat.compacted(&session, 2_000);
+            let record = chat.record();
+            shown += usize::from(record.contains(rule));
+            assert!(record.find(rule).is_none_or(|at| record.find(retraction) > Some(at)), "{record}");
+            chat = errands(chat, round * 30..round * 30 + 30);
+        }
+        assert!(shown > 0, "{rule}");
+    }
+}
+
+#[test]
+fn a_standing_rule_outlasts_finished_requests() {
+    let (session, mut chat) =
+        (session(), errands(Chat::openai(), 0..3).user("Never push to the release branch.").assistant("OK."));
+    for round in 0..25 {
+        let review = |chat: Chat, n| {
+            chat.user(&format!("Review commit {round}a{n}f. Do not make changes.")).work(3).assistant("Fine.")
+        };
+        let compaction = compact(&session, &(0..8).fold(chat.clone(), review), 2_000);
+        assert!(compaction.report.bands.pinned < 2_000 * 2 / 5, "{}", record_of(&compaction.transcript));
+        chat = (0..8).fold(chat, review).adopt(&compaction.transcript);
+    }
+    assert!(chat.record().contains("| Never push to the release branch.\n"));
+}
+
+#[test]
+fn a_claim_is_not_shown_without_its_retraction() {
+    let (claim, retraction) =
+        ("The connection pool leaks sockets under load.", "I was wrong about the pool: it leaks nothing.");
+    let chat = saying(saying(Chat::openai().user("Find the leak."), claim).work(9), retraction).work(9);
+    let records = [450, 500, 550, 600, 700, 1_500].map(|budget| record(chat.clone(), budget));
+    assert!(records.iter().all(|record| record.find(claim).is_none_or(|at| record.find(retraction) > Some(at))));
+    assert!(records[5].contains(retraction));
+}
+
+#[test]
+fn a_repeated_message_is_shown_once() {
+    let step = |chat: Chat, n| chat.assistant(&format!("Part {n} is done. Go on?")).user("commit and continue").work(2);
+    assert_eq!(
+        record((0..9).fold(Chat::openai().user("Port the parser."), step), 3_000)
+            .matches("commit and continue")
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn a_choice_keeps_the_option_that_it_chose() {
+    let offer = "There are three ways.\n\na) Lock the table\nb) Queue the writes\nc) Shard by tenant\n\nWhich one?";
+    let chat =
+        errands(Chat::openai().user("Writes collide.").assistant(offer).user("c").work(2).assistant("Done."), 0..12);
+    let record = record(chat, 2_000);
+    let places = ["| c) Shard by tenant\n", "| Which one?\n", "| c\n"].map(|line| record.find(line));
+    assert!(places[0].is_some() && places.is_sorted(), "{record}");
+}
+
+#[test]
+fn several_people_stay_apart() {
+    let said = |name, text| json!({"role": "user", "name": name, "content": text});
+    let record = record(Chat::openai().raw(said("ops", "Ship it.")).raw(said("legal", "Not before Friday.")), 1_500);
+    assert!(
+        heading_over(&record, "Ship it.").contains("\"ops\"")
+            && heading_over(&record, "Not before").contains("\"legal\"")
+    );
+}
+
+#[test]
+fn a_subagents_verdict_and_a_side_effects_receipt_stay() {
+    let chat = Chat::openai()
+        .user("Review it, then tell the team.")
+        .call(
+            "Task",
+            json!({"description": "Review the diff", "prompt": "Review", "subagent_type": "reviewer"}),
+            "The retry loop never ends.",
+        )
+        .run("gh pr create --fill", 0, "https://git.example.test/shop/app/pull/94")
+        .call("message", json!({"action": "send", "text": "It is up."}), r#"{"ok": true, "message_id": "m_5521"}"#);
+    let record = record(chat, 2_000);
+    assert!(heading_over(&record, "The retry loop never ends.").starts_with("Report of"), "{record}");
+    assert!(record.contains("shop/app/pull/94") && record.contains("m_5521"), "{record}");
+}
+
+#[test]
+fn the_index_tells_edits_of_one_deep_file_apart() {
+    let path = "/home/someone/projects/shop/services/billing/internal/invoices/render/totals.go";
+    let edit =
+        |chat: Chat, new: &str| chat.call("edit_file", json!({"path": path, "old_text": "x", "new_text": new}), "ok");
+    let session = session();
+    compact(
+        &session,
+        &edit(edit(Chat::openai().user("Go."), "rounded := round(sum)"), "total := sum + tax").work(12),
+        1_200,
+    );
+    let steps = session.recall_tools().call("history_steps", "{}");
+    assert!(
+        ["totals.go (+ rounded := round(sum))", "totals.go (+ total := sum + tax)"]
+            .iter()
+            .all(|line| steps.text().contains(line))
+    );
+}
