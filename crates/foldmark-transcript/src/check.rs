@@ -4,7 +4,9 @@ use std::fmt;
 
 use foldhash::HashSet;
 
-use crate::{Call, Format, Message, Part, Role, Step, Transcript, steps};
+use crate::step::rounds;
+use crate::ties::Tie;
+use crate::{Call, Format, Message, Part, Role, Step, Transcript};
 
 /// A provider's rule. Its `Display` says what breaks it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,7 +100,7 @@ impl fmt::Display for Refusal {
 /// assistant in turn, not counting calls and results. Signatures cannot be verified here, so reasoning that an
 /// earlier edit has invalidated is not found.
 pub fn check(transcript: &Transcript, strict_alternation: bool) -> Vec<Refusal> {
-    let (format, messages, steps) = (transcript.format(), transcript.messages(), &steps(transcript.messages()));
+    let (format, messages, steps) = (transcript.format(), transcript.messages(), &rounds(transcript.messages()));
     let is_strict = strict_alternation;
     let mut checker = Checker { messages, steps, may_answer_late: |_| false, is_strict, refusals: Vec::new() };
     (format.spec().rules)(&mut checker);
@@ -129,7 +131,7 @@ pub(crate) struct Checker<'a> {
     /// Whether a call's result may come in a later step.
     pub(crate) may_answer_late: fn(&Call) -> bool,
     /// A chat template's rules apply, and say where system text stands.
-    pub(crate) is_strict: bool,
+    is_strict: bool,
     refusals: Vec<Refusal>,
 }
 
@@ -166,13 +168,30 @@ impl<'a> Checker<'a> {
         self.each(Rule::SystemPlacement, |index, message| message.role() != Role::System || is_placed(index));
     }
 
+    /// A run of system messages follows the user or a server's tool, and the assistant speaks next. One that only
+    /// changes a setting may stand anywhere.
+    pub(crate) fn systems_follow_the_user(&mut self) {
+        let mut start = 0;
+        for run in self.messages.chunk_by(|a, b| a.role() == b.role()).filter(|_| !self.is_strict).collect::<Vec<_>>() {
+            let (before, after) = (self.messages[..start].last(), self.messages.get(start + run.len()));
+            let is_placed = before
+                .is_some_and(|it| it.role() == Role::User || matches!(it.parts().last(), Some(Part::Result(_))))
+                && after.is_none_or(|next| next.role() == Role::Assistant);
+            for (index, message) in (start..).zip(run).filter(|(_, message)| message.role() == Role::System) {
+                let is_setting = || message.text().is_empty() && !message.ties().contains(&Tie::Lasts);
+                self.require(is_placed || is_setting(), index, Rule::SystemPlacement);
+            }
+            start += run.len();
+        }
+    }
+
     pub(crate) fn call_ids(&mut self, is_valid: fn(&str) -> bool) {
         self.each(Rule::CallId, |_, message| message.calls().all(|call| is_valid(call.id().unwrap_or_default())));
     }
 
     pub(crate) fn no_empty_parts(&mut self) {
         self.each(Rule::EmptyPart, |_, message| {
-            let mut errors = message.results().filter(|result| result.is_error());
+            let mut errors = message.results().filter(|result| result.is_error() && !result.is_hosted);
             let is_empty = errors.any(|it| it.text().is_empty() && it.images().is_empty() && !it.is_structured());
             message.parts().iter().all(Part::is_blank) || !is_empty && !message.parts().iter().any(Part::is_blank)
         });
@@ -185,6 +204,9 @@ impl<'a> Checker<'a> {
             let turn_end = step.range().find(|index| messages[*index].role() != Role::Assistant).unwrap_or(0);
             let results_end = (turn_end..step.range().end).find(|index| !messages[*index].has_results());
             for (call, result) in step.exchanges().iter().filter_map(|it| Some((it.call, it.result?))) {
+                if matches!(&messages[call.message].parts()[call.part], Part::Call(call) if call.is_hosted) {
+                    continue;
+                }
                 let place = Place {
                     is_direct: results_end.is_none_or(|end| result.message < end),
                     is_next: result.message == turn_end,
@@ -204,7 +226,7 @@ impl<'a> Checker<'a> {
         self.messages.iter().enumerate().filter(|(_, message)| message.role() != Role::System)
     }
 
-    fn user_first(&mut self) {
+    pub(crate) fn user_first(&mut self) {
         let (index, first) = self.turns().next().unzip();
         let may_open = |first: &Message| first.role() == Role::User || first.parts().iter().any(Part::must_stay);
         self.require(first.is_some_and(may_open), index.unwrap_or(0), Rule::UserFirst);
@@ -219,8 +241,16 @@ impl<'a> Checker<'a> {
 
     fn pairs(&mut self) {
         let messages = self.messages;
-        let calls = messages.iter().flat_map(Message::calls).filter(|call| (self.may_answer_late)(call));
+        let ties = || messages.iter().enumerate().flat_map(|(index, it)| it.ties().iter().map(move |tie| (index, tie)));
+        let open: HashSet<_> =
+            ties().filter_map(|(_, tie)| if let Tie::Opens(id) = tie { Some(&**id) } else { None }).collect();
+        let goes_on = |call: &Call| call.is_hosted || call.id().is_some_and(|id| open.contains(id));
+        let calls =
+            messages.iter().flat_map(Message::every_call).filter(|call| goes_on(call) || (self.may_answer_late)(call));
         let called: HashSet<_> = calls.filter_map(Call::id).collect();
+        for (index, tie) in ties() {
+            self.require(!matches!(tie, Tie::Follows(id) if !called.contains(&**id)), index, Rule::OrphanResult);
+        }
         let mut late = HashSet::default();
         for orphan in self.steps.iter().flat_map(Step::orphans) {
             let Part::Result(result) = &messages[orphan.message].parts()[orphan.part] else { continue };
@@ -229,7 +259,11 @@ impl<'a> Checker<'a> {
         }
         for exchange in self.steps.iter().flat_map(Step::exchanges).filter(|exchange| exchange.result.is_none()) {
             let Part::Call(call) = &messages[exchange.call.message].parts()[exchange.call.part] else { continue };
-            self.require(call.id().is_some_and(|id| late.contains(id)), exchange.call.message, Rule::UnansweredCall);
+            self.require(
+                goes_on(call) || call.id().is_some_and(|id| late.contains(id)),
+                exchange.call.message,
+                Rule::UnansweredCall,
+            );
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Edits of a message. Each splices its JSON, so that every other byte stays as it came.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::json::{Json, quote};
+use crate::ties::Tie;
 use crate::wire::{self, Reading, ResultSite, Site, TextSite, Wrapping};
 use crate::{Message, Part};
 
@@ -30,25 +32,37 @@ impl Message {
     /// It is unchanged if there is no such result, or if that result cannot hold text.
     #[must_use]
     pub fn with_result_text(&self, nth_result: usize, text: &str) -> Self {
-        self.edited(|reading, splices| {
-            let mut results =
-                reading.parts.iter().zip(&reading.sites).filter(|(part, _)| matches!(part, Part::Result(_)));
-            if let Some((Part::Result(result), Site::Result(site))) = results.nth(nth_result) {
-                splices.set_result(site, text, result.is_error());
-            }
-        })
+        let mut results = (0..self.parts().len()).filter(|part| matches!(self.parts()[*part], Part::Result(_)));
+        self.with_part_texts(results.nth(nth_result).map(|part| (part, text))).unwrap_or_else(|| self.clone())
     }
 
     /// The message with another text in the text part at index `part`; any other part is left alone.
     /// Blank text removes the part, and `None` means that nothing is left.
     pub fn with_part_text(&self, part: usize, text: &str) -> Option<Self> {
-        let edited = self.edited(|reading, splices| match reading.sites.get(part) {
-            Some(Site::Text(TextSite { value, block: None })) if text.trim().is_empty() => {
-                splices.replace(*value, "null")
+        self.with_part_texts(self.parts().get(part).and_then(Part::as_text).map(|_| (part, text)))
+    }
+
+    /// The message with other texts in the results and text parts at these indexes, as by
+    /// [`with_result_text`](Self::with_result_text) and [`with_part_text`](Self::with_part_text), in one pass.
+    /// Of two texts for one part, the later counts.
+    pub fn with_part_texts<'a>(&self, texts: impl IntoIterator<Item = (usize, &'a str)>) -> Option<Self> {
+        let texts: BTreeMap<usize, &str> = texts.into_iter().collect();
+        let edited = self.edited(|reading, splices| {
+            for (part, text) in texts {
+                let is_error = matches!(reading.parts.get(part), Some(Part::Result(result)) if result.is_error());
+                match reading.sites.get(part) {
+                    Some(Site::Text(TextSite { value, block: None })) if text.trim().is_empty() => {
+                        splices.replace(*value, "null")
+                    }
+                    Some(Site::Text(TextSite { block: Some(block), .. })) if text.trim().is_empty() => {
+                        splices.remove(*block)
+                    }
+                    Some(Site::Text(site)) => splices.set_string(site.value, text),
+                    Some(Site::Result(site)) => splices.set_result(site, text, is_error),
+                    Some(Site::Strings(strings)) => splices.set_longest(strings, text),
+                    _ => {}
+                }
             }
-            Some(Site::Text(TextSite { block: Some(block), .. })) if text.trim().is_empty() => splices.remove(*block),
-            Some(Site::Text(site)) => splices.set_string(site.value, text),
-            _ => {}
         });
         edited.parts().iter().any(|part| !part.is_blank()).then_some(edited)
     }
@@ -58,7 +72,7 @@ impl Message {
     #[must_use]
     pub fn with_leading_text(&self, text: &str) -> Self {
         self.edited(|reading, splices| {
-            let message = Json::trusted(splices.json).object();
+            let message = reading.holder.object();
             let content = message.first(&["content", "parts"]);
             if content.is_string() {
                 let start = content.span_in(splices.json).start;
@@ -66,7 +80,8 @@ impl Message {
                 opening.pop();
                 splices.list.push((start..start + 1, opening));
             } else if content.is_list() {
-                let results = reading.parts.iter().take_while(|part| matches!(part, Part::Result(_))).count();
+                let lodged = reading.ties.iter().filter(|tie| matches!(tie, Tie::Lodges(..))).count();
+                let results = lodged + reading.parts.iter().take_while(|part| matches!(part, Part::Result(_))).count();
                 splices.insert(content, results, &(self.format().spec().block)(self.role(), text));
             } else {
                 splices.set_member(message.json, "content", &quote(text));
@@ -75,12 +90,19 @@ impl Message {
     }
 
     fn edited<'a>(&'a self, edit: impl FnOnce(&Reading<'a>, &mut Splices<'a>)) -> Self {
-        let Ok(reading) = wire::read(self.format(), Json::trusted(self.json())) else { return self.clone() };
+        let is_revised = self.reading().is_some();
+        let Ok(reading) = wire::read(self.format(), Json::trusted(self.json()), is_revised) else {
+            return self.clone();
+        };
         let mut splices = Splices { json: self.json(), list: Vec::new() };
         edit(&reading, &mut splices);
         let json = splices.apply();
-        let json = if self.has_results() { json } else { without_emptied_lists(self.json(), json) };
-        let Ok(mut edited) = Self::read(self.format(), json) else { return self.clone() };
+        let json = if self.has_results() || !Json::trusted(&json).object().has("role") {
+            json
+        } else {
+            without_emptied_lists(self.json(), json)
+        };
+        let Ok(mut edited) = Self::read_as(self.format(), json, is_revised) else { return self.clone() };
         (edited.origin, edited.payload) = (self.origin, self.payload.clone());
         edited
     }
@@ -154,13 +176,24 @@ impl<'a> Splices<'a> {
         self.replace(string, kept.map_or_else(|| quote(text), |rest| format!("\"{rest}")));
     }
 
+    /// The longest string takes the text, and other long ones give way. Short ones may be names that must stay.
+    fn set_longest(&mut self, strings: &[Json<'a>], text: &str) {
+        const LONGEST_NAME: usize = 200;
+        let longest = (0..strings.len()).max_by_key(|index| strings[*index].raw().len());
+        for (index, string) in strings.iter().enumerate() {
+            if Some(index) == longest || string.raw().len() > LONGEST_NAME {
+                self.replace(*string, quote(if Some(index) == longest { text } else { "…" }));
+            }
+        }
+    }
+
     fn set_result(&mut self, site: &ResultSite<'a>, text: &str, is_error: bool) {
         let content = site.holder.get(site.key);
         let is_whole = |it: &TextSite<'_>| it.value.raw().len() == content.raw().len();
         let has_marker = |it: &TextSite<'_>| it.block.is_some_and(|block| block.object().has("cache_control"));
         if content.is_null() || site.texts.first().is_some_and(is_whole) {
             let value = match site.wrapping {
-                Wrapping::Typed(_) => quote(text),
+                Wrapping::Typed(_) | Wrapping::Data => quote(text),
                 Wrapping::Untyped => format!("[{}]", site.wrapping.block(text)),
                 Wrapping::Response => format!(r#"{{"{}":{}}}"#, if is_error { "error" } else { "output" }, quote(text)),
             };
@@ -174,7 +207,9 @@ impl<'a> Splices<'a> {
         for (index, TextSite { value, block }) in site.texts.iter().enumerate() {
             match block {
                 Some(block) if index != kept || is_blank => self.remove(*block),
-                Some(block) if block.object().has("json") => self.replace(*block, site.wrapping.block(text)),
+                Some(block) if !value.is_string() || !block.object().has("text") => {
+                    self.replace(*block, site.wrapping.block(text))
+                }
                 _ => self.replace(*value, quote(if index == kept { text } else { "" })),
             }
         }

@@ -2,8 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::json::{Json, Object, push_compact};
-use crate::{Error, Format, Message, wire};
+use crate::json::{Json, list, push_compact};
+use crate::{Error, Format, Message, formats, wire};
+
+pub(crate) const DEFERRED: &str = "\"defer_loading\"";
+
+/// The keys under which an object holds its messages.
+pub(crate) const LIST_KEYS: [&str; 8] =
+    ["messages", "history", "traj", "contents", "input", "conversation", "steps", "events"];
 
 /// The JSON around the messages.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -50,11 +56,11 @@ pub(crate) fn open(document: Json<'_>) -> Result<Option<Opened<'_>>, Error> {
     let recorded = top.get("responses_create_params").object();
     let request = if recorded.json.is_object() { &recorded } else { &top };
     let is_list = |key: &&str| request.get(key).is_list() || *key == "input" && request.get(key).is_string();
-    let Some(key) = ["messages", "history", "traj", "contents", "input"].into_iter().find(is_list) else {
+    let Some(key) = LIST_KEYS.into_iter().find(is_list) else {
         return if top.has("type") || top.has("role") {
             Ok(None)
         } else {
-            Err(Error::UnknownShape { found: describe(&top) })
+            Err(Error::UnknownShape { found: formats::misfit(&top) })
         };
     };
     let output = Some(top.get("response")).filter(|_| recorded.json.is_object()).map(|response| response.get("output"));
@@ -63,7 +69,7 @@ pub(crate) fn open(document: Json<'_>) -> Result<Option<Opened<'_>>, Error> {
     let nested = request.first(&["kwargs", "config"]).object();
     let field =
         |keys: &[&str]| Some(request.first(keys)).filter(|it| !it.is_null()).unwrap_or_else(|| nested.first(keys));
-    let system = field(&["system", "instructions", "systemInstruction", "system_instruction"]);
+    let system = field(&["system", "instructions", "systemInstruction", "system_instruction", "systemPrompt"]);
     let system = if system.is_object() { system.get("parts") } else { system };
     let tools = field(&["tools", "functions", "toolConfig"]);
     Ok(Some(Opened {
@@ -84,11 +90,16 @@ pub(crate) fn tools_text(tools: Json<'_>) -> Arc<str> {
     }
 }
 
-fn describe(value: &Object<'_>) -> String {
-    let keys = value.members.iter().take(8).map(|(key, _)| crate::text::clip(key.raw(), 40));
-    match keys.collect::<Vec<_>>().join(", ") {
-        keys if keys.is_empty() => value.json.describe().replace("an object", "an empty object"),
-        keys => format!("an object with {keys}"),
+/// Tool definitions as the model sees them: without those that are deferred, until they are loaded.
+pub(crate) fn loaded_tools(tools: Json<'_>, is_loaded: &dyn Fn(&str) -> bool) -> String {
+    let is_shown = |tool: &Json<'_>| !tool.get("defer_loading").is_true() || is_loaded(&tool.object().str("name"));
+    if !tools.raw().contains(DEFERRED) {
+        tools.compact()
+    } else if tools.is_list() {
+        list(tools.elements().filter(is_shown).map(|tool| loaded_tools(tool, is_loaded)))
+    } else {
+        let member = |(key, value): (Json<'_>, _)| format!("{}:{}", key.raw(), loaded_tools(value, is_loaded));
+        format!("{{{}}}", tools.object().members.into_iter().map(member).collect::<Vec<_>>().join(","))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Why input was refused.
 
+use crate::envelope::LIST_KEYS;
 use crate::{Format, MAX_DEPTH, MAX_INPUT_BYTES, MAX_MESSAGES};
 
 /// Why a transcript or a message could not be read. Lines, columns (in bytes) and message numbers start at 1.
@@ -22,10 +23,7 @@ pub enum Error {
     #[error("line {line}, column {column}: not valid JSON: {cause}")]
     #[non_exhaustive]
     Syntax { line: usize, column: usize, cause: String },
-    #[error(
-        "not a transcript: expected a list of messages, bare or under `messages`, `history`, `traj`, `input` or \
-         `contents`, but found {found}"
-    )]
+    #[error("not a transcript: expected a list of messages, bare or under one of `{}`, but found {found}", LIST_KEYS.join("`, `"))]
     #[non_exhaustive]
     UnknownShape { found: String },
     #[error("message {number}: {cause}")]

@@ -155,6 +155,15 @@ impl<'a> Object<'a> {
         !self.get(key).is_null()
     }
 
+    /// What kind of value this is and what keys it has, for error messages.
+    pub(crate) fn describe(&self) -> String {
+        let keys = self.members.iter().take(8).map(|(key, _)| crate::text::clip(key.raw(), 40));
+        match keys.collect::<Vec<_>>().join(", ") {
+            keys if keys.is_empty() => self.json.describe().replace("an object", "an empty object"),
+            keys => format!("an object with {keys}"),
+        }
+    }
+
     /// A string member, empty when it is absent or of another type.
     pub(crate) fn str(&self, key: &str) -> Cow<'a, str> {
         self.get(key).string().unwrap_or_default()

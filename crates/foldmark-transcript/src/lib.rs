@@ -31,6 +31,7 @@ mod identity;
 mod image;
 mod input;
 mod json;
+mod lodged;
 mod logs;
 mod message;
 mod part;
@@ -39,6 +40,7 @@ pub mod quote;
 pub mod secrets;
 mod step;
 pub mod text;
+mod ties;
 #[doc(hidden)]
 pub mod tools;
 mod transcript;

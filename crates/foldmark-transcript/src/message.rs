@@ -8,11 +8,15 @@ use serde::{Deserialize, Serialize};
 use crate::count::Remembered;
 use crate::formats::{Answer, neutral};
 use crate::json::{Json, quote};
+use crate::ties::Tie;
 use crate::{Call, Error, Fingerprint, Format, Part, Passage, TokenCounter, ToolResult};
 use crate::{edit, estimate_tokens, identity, input, passage, wire};
 
 /// What a chat template puts around each message.
 pub(crate) const TOKENS_PER_MESSAGE: usize = 4;
+
+/// The number of today's reading. That of the first release is 1.
+const REVISED: u8 = 2;
 
 /// A message's place in the conversation. It does not settle who wrote it: see [`Origin`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,16 +77,26 @@ struct Body {
     role: Role,
     json: Box<str>,
     parts: Arc<[Part]>,
+    ties: Box<[Tie]>,
+    /// The first release read it otherwise.
+    is_revised: bool,
     identity: OnceLock<Fingerprint>,
     passages: OnceLock<Box<[Passage]>>,
     estimate: OnceLock<usize>,
     counts: Remembered,
 }
 
+impl Body {
+    fn new(format: Format, role: Role, json: String, parts: Arc<[Part]>) -> Self {
+        let (ties, is_revised, identity, passages, estimate, counts) = Default::default();
+        Self { format, role, json: json.into(), parts, ties, is_revised, identity, passages, estimate, counts }
+    }
+}
+
 impl Message {
     /// A message in the [neutral](Format::Neutral) format, for a harness with its own message type.
     pub fn new(role: Role, parts: Vec<Part>) -> Self {
-        Self::assemble(Format::Neutral, role, neutral::write(role, &parts), parts.into())
+        Self::of(Body::new(Format::Neutral, role, neutral::write(role, &parts), parts.into()))
     }
 
     /// A neutral system message.
@@ -108,7 +122,7 @@ impl Message {
     /// The messages that answer a round of calls in a wire format. Give each call with its output and whether it
     /// failed, in the order of the calls.
     ///
-    /// Anthropic, Gemini and Bedrock get one message, and the others one for each result. OpenAI's formats have no
+    /// Formats that list results get one message, and the others one for each result. OpenAI's formats have no
     /// error flag, so there a failure's text starts with `Error:`. Where a provider needs some text, a blank one
     /// becomes `(no output)`. In the Responses API these answer function calls, not custom or built-in tools.
     ///
@@ -143,6 +157,25 @@ impl Message {
     /// When `json` is not JSON within the limits, or not a message.
     pub fn from_json(format: Format, json: &str) -> Result<Self, Error> {
         Self::read(format, input::value(json)?.compact()).map_err(|cause| Error::Message { number: 1, cause })
+    }
+
+    /// Reads a message as it was read when it was stored, so that it has the same passages.
+    ///
+    /// # Errors
+    /// As [`from_json`](Self::from_json), and when that [`reading`](Self::reading) is a later release's.
+    #[doc(hidden)]
+    pub fn from_stored(format: Format, json: &str, reading: Option<u8>) -> Result<Self, Error> {
+        let read = match reading {
+            None | Some(REVISED) => Self::read_as(format, input::value(json)?.compact(), reading.is_some()),
+            Some(later) => Err(format!("it has reading {later}, and this release knows readings up to {REVISED}")),
+        };
+        read.map_err(|cause| Error::Message { number: 1, cause })
+    }
+
+    /// What must be stored with it, unless the first release read it alike.
+    #[doc(hidden)]
+    pub fn reading(&self) -> Option<u8> {
+        self.body.is_revised.then_some(REVISED)
     }
 
     /// States who wrote it, which overrides any guess. Only a neutral message's JSON shows it.
@@ -185,14 +218,21 @@ impl Message {
         self.origin
     }
 
-    /// Its calls.
+    /// The calls that it asks the harness to run. [Hosted](Call::is_hosted) ones are only among its parts.
     pub fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
-        self.parts().iter().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None })
+        self.every_call().filter(|call| !call.is_hosted)
     }
 
     /// Its results.
     pub fn results(&self) -> impl DoubleEndedIterator<Item = &ToolResult> {
         self.parts().iter().filter_map(|part| if let Part::Result(result) = part { Some(result) } else { None })
+    }
+
+    /// How many of its blocks are of kinds that are not known here. They are counted and searched all the same.
+    pub fn unknown_parts(&self) -> usize {
+        let own =
+            self.parts().iter().filter_map(|part| if let Part::Opaque(opaque) = part { Some(opaque) } else { None });
+        own.chain(self.results().flat_map(|result| &result.opaque)).filter(|opaque| opaque.is_unknown).count()
     }
 
     /// Its text parts, joined by line ends.
@@ -206,9 +246,17 @@ impl Message {
     }
 
     /// A hash of what the model sees. Key order, escapes, a string against one text part, cache markers,
-    /// metadata, the format, the origin and the payload do not change it.
+    /// metadata, the format, the origin and the payload do not change it. The metadata inside a framework's own
+    /// kinds of part does.
     pub fn identity(&self) -> Fingerprint {
-        *self.body.identity.get_or_init(|| identity::of_message(self.role(), self.parts()))
+        *self.body.identity.get_or_init(|| {
+            // Stored keys must go on matching.
+            let first = self.body.is_revised.then(|| wire::read(self.format(), Json::trusted(self.json()), false).ok());
+            match first.flatten() {
+                Some(first) => identity::of_message(first.role, &first.parts),
+                None => identity::of_message(self.role(), self.parts()),
+            }
+        })
     }
 
     /// Its size: text, reasoning, names and arguments of calls, results and media, plus four. Remembered.
@@ -221,29 +269,43 @@ impl Message {
         *self.body.estimate.get_or_init(|| self.measure(&estimate_tokens))
     }
 
-    /// Its addressable texts in part order: one for each result, one for each reasoning with text, and one for the rest.
+    /// Its addressable texts in part order: one for each result, one for each reasoning or opaque part with text,
+    /// and one for the rest.
     pub fn passages(&self) -> &[Passage] {
         self.body.passages.get_or_init(|| passage::of_parts(&self.body.parts))
     }
 
     /// Reads valid, compact JSON, or says what is wrong with it.
     pub(crate) fn read(format: Format, json: String) -> Result<Self, String> {
-        let wire::Reading { role, origin, payload, parts, .. } = wire::read(format, Json::trusted(&json))?;
-        Ok(Self { origin, payload: payload.map(Arc::from), ..Self::assemble(format, role, json, parts.into()) })
+        Self::read_as(format, json, true)
+    }
+
+    pub(crate) fn read_as(format: Format, json: String, may_revise: bool) -> Result<Self, String> {
+        let wire::Reading { role, origin, payload, parts, ties, is_revised, .. } =
+            wire::read(format, Json::trusted(&json), may_revise)?;
+        let body = Body { ties: ties.into(), is_revised, ..Body::new(format, role, json, parts.into()) };
+        Ok(Self { body: Arc::new(body), origin, payload: payload.map(Arc::from) })
     }
 
     pub(crate) fn plain(format: Format, role: Role, text: &str) -> Self {
-        let parts = (!text.is_empty()).then(|| Part::Text(text.to_owned()));
-        Self::assemble(format, role, (format.spec().message)(role, text), parts.into_iter().collect())
+        // What this crate wrote is always a message.
+        Self::read(format, (format.spec().message)(role, text)).unwrap_or_else(|_| Self::new(role, Vec::new()))
     }
 
+    /// Whether it answers calls that the harness ran.
     pub(crate) fn has_results(&self) -> bool {
-        self.results().next().is_some()
+        self.results().any(|result| !result.is_hosted)
     }
 
-    fn assemble(format: Format, role: Role, json: String, parts: Arc<[Part]>) -> Self {
-        let (identity, passages, estimate, counts) = Default::default();
-        let body = Body { format, role, json: json.into(), parts, identity, passages, estimate, counts };
+    pub(crate) fn every_call(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.parts().iter().filter_map(|part| if let Part::Call(call) = part { Some(call) } else { None })
+    }
+
+    pub(crate) fn ties(&self) -> &[Tie] {
+        &self.body.ties
+    }
+
+    fn of(body: Body) -> Self {
         Self { body: Arc::new(body), origin: None, payload: None }
     }
 
@@ -252,7 +314,7 @@ impl Message {
             return self;
         }
         let json = edit::with_member(self.json(), key, &value());
-        Self { body: Self::assemble(Format::Neutral, self.role(), json, Arc::clone(&self.body.parts)).body, ..self }
+        Self { body: Arc::new(Body::new(Format::Neutral, self.role(), json, Arc::clone(&self.body.parts))), ..self }
     }
 
     fn texts(&self) -> Vec<&str> {
@@ -268,7 +330,7 @@ impl Message {
         let others = self.parts().iter().map(|part| match part {
             Part::Text(_) => 0,
             Part::Image(image) => image.tokens(),
-            Part::Opaque(opaque) => opaque.tokens(),
+            Part::Opaque(opaque) => count(opaque.text()).max(opaque.tokens()),
             Part::Reasoning(reasoning) => count(reasoning.text()).max(reasoning.sealed_tokens),
             Part::Call(call) => count(call.name()) + count(call.arguments()),
             Part::Result(result) => {

@@ -1,6 +1,6 @@
 //! The typed parts of a message.
 
-use crate::{Fingerprint, Image};
+use crate::{Fingerprint, Image, Origin};
 
 /// One thing that the model sees in a message.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Part {
     Call(Call),
     /// What a tool returned.
     Result(ToolResult),
-    /// Anything else, such as a document or a server's own tool. It passes through untouched.
+    /// Anything else, such as a document or a block of an unknown kind. It passes through untouched.
     Opaque(Opaque),
 }
 
@@ -37,15 +37,16 @@ impl Part {
 /// A call of a tool.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Call {
-    id: Box<str>,
-    name: Box<str>,
-    arguments: Box<str>,
+    pub(crate) id: Box<str>,
+    pub(crate) name: Box<str>,
+    pub(crate) arguments: Box<str>,
+    pub(crate) is_hosted: bool,
 }
 
 impl Call {
     /// A call with no id. `arguments` is JSON text, or a custom tool's raw input.
     pub fn new(name: impl Into<String>, arguments: impl Into<String>) -> Self {
-        Self { id: Box::default(), name: name.into().into(), arguments: arguments.into().into() }
+        Self { id: Box::default(), name: name.into().into(), arguments: arguments.into().into(), is_hosted: false }
     }
 
     /// Sets the id that its result will name. An empty id is no id.
@@ -68,14 +69,21 @@ impl Call {
     pub fn arguments(&self) -> &str {
         &self.arguments
     }
+
+    /// Whether it is not the harness's to run: the provider runs it, or its result is in the same message.
+    pub fn is_hosted(&self) -> bool {
+        self.is_hosted
+    }
 }
 
 /// What a tool returned.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolResult {
-    id: Box<str>,
+    pub(crate) id: Box<str>,
     name: Box<str>,
-    is_error: bool,
+    pub(crate) is_error: bool,
+    pub(crate) is_hosted: bool,
+    pub(crate) unfolded: Option<Box<str>>,
     pub(crate) text: String,
     /// The text renders a JSON value, so its key order and escapes are no part of its identity.
     pub(crate) is_json: bool,
@@ -91,6 +99,8 @@ impl ToolResult {
             id: Box::default(),
             name: Box::default(),
             is_error: false,
+            is_hosted: false,
+            unfolded: None,
             text: text.into(),
             is_json: false,
             is_structured: false,
@@ -147,6 +157,12 @@ impl ToolResult {
         &self.text
     }
 
+    /// Its [text](Self::text) to quote from. JSON that is mostly strings of several lines is given as a line
+    /// `key: value` for each member, with those strings unescaped.
+    pub fn readable_text(&self) -> &str {
+        self.unfolded.as_deref().unwrap_or(&self.text)
+    }
+
     /// Whether the format marks it as a failure. Chat Completions cannot.
     pub fn is_error(&self) -> bool {
         self.is_error
@@ -172,7 +188,7 @@ impl ToolResult {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reasoning {
     text: String,
-    is_bound: bool,
+    pub(crate) is_bound: bool,
     /// The estimated size of its encrypted form, of which the text may be only a summary.
     pub(crate) sealed_tokens: usize,
 }
@@ -205,18 +221,32 @@ impl Reasoning {
     }
 }
 
-/// Content that foldmark does not read.
+/// Content that has no typed part. It is kept or archived as it came.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Opaque {
     pub(crate) id: Fingerprint,
     pub(crate) tokens: usize,
     pub(crate) must_stay: bool,
+    pub(crate) text: Box<str>,
+    pub(crate) origin: Origin,
+    pub(crate) is_unknown: bool,
 }
 
 impl Opaque {
     /// Content that is charged `tokens`. Its bytes only identify it, and are not kept.
     pub fn new(content: impl AsRef<[u8]>, tokens: usize) -> Self {
-        Self { id: Fingerprint::of(content.as_ref()), tokens, must_stay: false }
+        let id = Fingerprint::of(content.as_ref());
+        Self { id, tokens, must_stay: false, text: Box::default(), origin: Origin::Tool, is_unknown: false }
+    }
+
+    /// The strings and numbers in it, one a line, less tags, ids and what is encoded or encrypted.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whose its text is. Attachments and unknown content count as a tool's, whatever message holds them.
+    pub fn origin(&self) -> Origin {
+        self.origin
     }
 
     /// Its estimated cost.

@@ -17,6 +17,8 @@ pub enum PassageKind {
     Result,
     /// One piece of reasoning.
     Reasoning,
+    /// The text of one [`Opaque`](crate::Opaque) part.
+    Opaque,
 }
 
 /// A text of a message that lines and bytes can be counted in.
@@ -73,8 +75,8 @@ pub(crate) fn of_parts(parts: &Arc<[Part]>) -> Box<[Passage]> {
     for (index, part) in parts.iter().enumerate() {
         match part {
             Part::Result(_) => passages.push(Passage::of_part(PassageKind::Result, parts, index)),
-            Part::Opaque(_) => {}
-            Part::Text(_) | Part::Reasoning(_) if own_text(part).is_empty() => {}
+            Part::Text(_) | Part::Reasoning(_) | Part::Opaque(_) if own_text(part).is_empty() => {}
+            Part::Opaque(_) => passages.push(Passage::of_part(PassageKind::Opaque, parts, index)),
             Part::Reasoning(_) => passages.push(Passage::of_part(PassageKind::Reasoning, parts, index)),
             Part::Text(_) | Part::Image(_) | Part::Call(_) => {
                 prose_at.get_or_insert(passages.len());
@@ -92,9 +94,10 @@ fn own_text(part: &Part) -> &str {
     match part {
         Part::Text(text) => text,
         Part::Reasoning(reasoning) => reasoning.text(),
-        Part::Result(result) => result.text(),
+        Part::Result(result) => result.readable_text(),
         Part::Image(_) => "[image]",
-        Part::Call(_) | Part::Opaque(_) => "",
+        Part::Opaque(opaque) => opaque.text(),
+        Part::Call(_) => "",
     }
 }
 

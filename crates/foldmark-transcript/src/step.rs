@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
+use crate::ties::{self, Tie};
 use crate::{Call, Format, Message, Part, Role, ToolResult};
 
 /// The place of a part in a list of messages.
@@ -44,6 +45,8 @@ pub struct Step {
     range: Range<usize>,
     exchanges: Vec<Exchange>,
     orphans: Vec<PartAt>,
+    must_stay: bool,
+    has_lapsed: bool,
 }
 
 impl Step {
@@ -61,6 +64,17 @@ impl Step {
     pub fn orphans(&self) -> &[PartAt] {
         &self.orphans
     }
+
+    /// Whether the rest of the conversation would change without it. It holds a provider's own compaction, a change
+    /// of tools, settings or system text that is still in force, or a call that is still running.
+    pub fn must_stay(&self) -> bool {
+        self.must_stay
+    }
+
+    /// Whether it is a system message for one turn, which the model no longer sees.
+    pub fn has_lapsed(&self) -> bool {
+        self.has_lapsed
+    }
 }
 
 /// Splits messages into steps. A step is a run of assistant messages with the messages that follow and hold
@@ -69,23 +83,40 @@ impl Step {
 /// A run is divided after a complete message with no calls before it. Reasoning stays with what it produced, and
 /// calls stay with the message that announces them.
 ///
-/// Ids are matched only within a step, since some servers reuse them.
+/// Ids are matched only within a step, since some servers reuse them. But a step reaches back to a call that it
+/// cannot be sent without: a server's tool whose result it holds, a program that made its call, or an approval.
 pub fn steps(messages: &[Message]) -> Vec<Step> {
-    let (mut steps, mut start) = (Vec::new(), 0);
-    while start < messages.len() {
-        let end = start + step_len(&messages[start..]);
-        steps.push(pair(messages, start..end));
-        start = end;
+    if messages.iter().all(|message| message.ties().is_empty()) {
+        return rounds(messages);
     }
-    steps
+    let (stay, lapsed) = ties::standing(messages);
+    let step = |range: Range<usize>| {
+        let step = pair(messages, range.clone());
+        let must_stay = step.must_stay || range.clone().any(|index| stay.contains(&index));
+        Step { must_stay, has_lapsed: range.clone().all(|index| lapsed.contains(&index)), ..step }
+    };
+    ties::joined(messages, ranges(messages)).into_iter().map(step).collect()
+}
+
+/// Steps that do not reach back, and so have one round of calls each.
+pub(crate) fn rounds(messages: &[Message]) -> Vec<Step> {
+    ranges(messages).into_iter().map(|range| pair(messages, range)).collect()
+}
+
+fn ranges(messages: &[Message]) -> Vec<Range<usize>> {
+    let from = |start: usize| (start < messages.len()).then(|| start..start + step_len(&messages[start..]));
+    std::iter::successors(from(0), |range| from(range.end)).collect()
+}
+
+fn is_assistant(message: &Message) -> bool {
+    message.role() == Role::Assistant && !message.ties().contains(&Tie::Apart)
 }
 
 fn step_len(messages: &[Message]) -> usize {
-    let is_assistant = |message: &&Message| message.role() == Role::Assistant;
     if let Some(len) = complete_len(messages) {
         return len;
     }
-    let turn = messages.iter().take_while(is_assistant).count();
+    let turn = messages.iter().take_while(|message| is_assistant(message)).count();
     if turn == 0 {
         return 1;
     }
@@ -93,7 +124,7 @@ fn step_len(messages: &[Message]) -> usize {
     let mut len = turn;
     for (index, message) in messages.iter().enumerate().skip(turn).take_while(|(_, message)| !is_assistant(message)) {
         let answered = message.results().filter_map(ToolResult::id).filter(|id| open.remove(id)).count();
-        if answered > 0 || index == len && message.has_results() {
+        if answered > 0 || index == len && (message.has_results() || message.role() == Role::Tool) {
             len = index + 1;
         } else if open.is_empty() {
             break;
@@ -107,13 +138,15 @@ fn complete_len(messages: &[Message]) -> Option<usize> {
     let has_calls = |message: &Message| message.calls().next().is_some();
     let mut has_reasoning_item = false;
     for (index, [message, next]) in messages.array_windows().enumerate() {
-        if message.role() != Role::Assistant || next.role() != Role::Assistant || has_calls(message) {
+        if !is_assistant(message) || !is_assistant(next) || has_calls(message) {
             break;
         }
         let reasons_anew = matches!(next.parts().first(), Some(Part::Reasoning(_)));
         match message.parts().last() {
             Some(Part::Reasoning(_)) => has_reasoning_item = true,
-            Some(Part::Text(_)) if reasons_anew || !has_reasoning_item && !has_calls(next) => return Some(index + 1),
+            Some(Part::Text(_) | Part::Result(_)) if reasons_anew || !has_reasoning_item && !has_calls(next) => {
+                return Some(index + 1);
+            }
             // Elsewhere, a server's own call may get its result in the next message.
             Some(Part::Opaque(_)) if reasons_anew && message.format() == Format::OpenAiResponses => {
                 return Some(index + 1);
@@ -170,5 +203,6 @@ fn pair(messages: &[Message], range: Range<usize>) -> Step {
             false
         });
     }
-    Step { range, exchanges, orphans: results.into_iter().map(|(at, _)| at).collect() }
+    let must_stay = messages[range.clone()].iter().flat_map(Message::parts).any(Part::must_stay);
+    Step { range, exchanges, orphans: results.into_iter().map(|(at, _)| at).collect(), must_stay, has_lapsed: false }
 }

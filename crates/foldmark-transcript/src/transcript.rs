@@ -2,18 +2,21 @@
 
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashSet;
 use serde::{Serialize, Serializer, ser};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::count::Remembered;
 use crate::envelope::{self, Frame, Opened};
-use crate::formats::detect;
+use crate::formats::{self, detect};
 use crate::identity::Hasher;
 use crate::json::Json;
+use crate::lodged::{self, Lodged};
 use crate::logs::{self, Extent};
 use crate::message::TOKENS_PER_MESSAGE;
-use crate::{Error, Fingerprint, Format, Message, Part, Role, TokenCounter, input};
+use crate::ties::Tie;
+use crate::{Error, Fingerprint, Format, Message, Part, Role, TokenCounter, input, wire};
 
 /// A conversation: its messages, the system text and tools that stand outside their list, and the shape that it
 /// came in. Cheap to clone.
@@ -24,6 +27,7 @@ pub struct Transcript {
     messages: Arc<Vec<Message>>,
     frame: Arc<Frame>,
     preamble: Arc<Preamble>,
+    lodged: Lodged,
 }
 
 /// What the model sees before the messages.
@@ -31,13 +35,15 @@ pub struct Transcript {
 struct Preamble {
     system: Arc<str>,
     tools: Arc<str>,
+    /// Some of the tools are not in the prompt until they are loaded.
+    defers: bool,
     identity: OnceLock<Fingerprint>,
     counts: Remembered,
 }
 
 impl Preamble {
     fn new(system: Arc<str>, tools: Arc<str>) -> Arc<Self> {
-        Arc::new(Self { system, tools, ..Self::default() })
+        Arc::new(Self { defers: tools.contains(envelope::DEFERRED), system, tools, ..Self::default() })
     }
 }
 
@@ -50,7 +56,7 @@ impl Serialize for Transcript {
 
 impl Transcript {
     /// Reads a list of messages (bare, inside an object, or as JSON Lines) and detects its format.
-    /// Of a Claude Code, Codex or pi log it reads the live context, as that provider's messages.
+    /// Of an agent's recorded log it reads the live context, as a provider's messages.
     ///
     /// # Errors
     /// When the input is not UTF-8 or UTF-16 JSON within the limits, or not a transcript.
@@ -133,6 +139,7 @@ impl Transcript {
             }
             _ => message,
         };
+        self.lodged.take_from(&message);
         Arc::make_mut(&mut self.messages).push(message);
     }
 
@@ -142,11 +149,11 @@ impl Transcript {
     /// When it is not a message. The transcript is then unchanged.
     pub fn push_value(&mut self, message: &Value) -> Result<(), Error> {
         let text = message.to_string();
-        let (certain, likely) = detect([input::value(&text)?]);
-        let format = self.format.or(certain).or(likely).unwrap_or(Format::OpenAiChat);
-        let number = self.messages.len() + 1;
-        self.push(Message::read(format, text).map_err(|cause| Error::Message { number, cause })?);
-        self.format = self.format.or(certain);
+        let value = input::value(&text)?;
+        let (certain, likely) = detect([value]);
+        let format = revised(self.format, certain).or(certain).or(likely);
+        self.push(read_message(format, self.format.or(certain).is_some(), value, self.messages.len())?);
+        self.format = revised(self.format, certain).or(certain);
         Ok(())
     }
 
@@ -161,12 +168,15 @@ impl Transcript {
             transcript.format = self.format.or(wire_format);
         }
         messages.into_iter().for_each(|message| transcript.push(message));
+        if !transcript.lodged.is_empty() {
+            lodged::unhouse(Arc::make_mut(&mut transcript.messages));
+        }
         transcript
     }
 
     /// Compact JSON in the shape that came in. A recorded log gives a bare list.
     pub fn to_json(&self) -> String {
-        self.frame.write(&self.messages)
+        self.write(&self.frame)
     }
 
     /// The same as a value, with JSON Lines as a list. A lone surrogate becomes U+FFFD.
@@ -176,14 +186,22 @@ impl Transcript {
 
     fn to_one_json(&self) -> String {
         let frame = if *self.frame == Frame::Lines { &Frame::Bare } else { &*self.frame };
-        frame.write(&self.messages)
+        self.write(frame)
     }
 
-    /// The size of the system text outside the list, and of the tool definitions. Remembered.
+    /// The size of the system text outside the list, and of the tool definitions. A deferred tool counts once a
+    /// message has loaded it. Remembered.
     pub fn envelope_tokens(&self, counter: &dyn TokenCounter) -> usize {
-        let Preamble { system, tools, counts, .. } = &*self.preamble;
-        let present = [system, tools].into_iter().filter(|text| !text.is_empty());
-        counts.get_or(counter, || present.map(|text| TOKENS_PER_MESSAGE + counter.count(text)).sum())
+        let Preamble { system, tools, counts, defers, .. } = &*self.preamble;
+        let size = |text: &str| if text.is_empty() { 0 } else { TOKENS_PER_MESSAGE + counter.count(text) };
+        let fixed = counts.get_or(counter, || size(system) + if *defers { 0 } else { size(tools) });
+        let loaded = defers.then(|| {
+            let ties = self.messages.iter().flat_map(Message::ties);
+            let names: HashSet<_> =
+                ties.filter_map(|tie| if let Tie::Loads(name) = tie { Some(&**name) } else { None }).collect();
+            envelope::loaded_tools(Json::trusted(tools), &|name| names.contains(name))
+        });
+        fixed + loaded.into_iter().chain(self.lodged.texts()).map(|text| size(&text)).sum::<usize>()
     }
 
     /// A hash of the system text outside the list, and of the tool definitions.
@@ -206,6 +224,14 @@ impl Transcript {
             .iter()
             .map(|message| message.tokens(counter))
             .fold(self.envelope_tokens(counter), usize::saturating_add)
+    }
+
+    fn write(&self, frame: &Frame) -> String {
+        if self.lodged.is_empty() {
+            frame.write(&self.messages)
+        } else {
+            frame.write(&self.lodged.housed(&self.messages))
+        }
     }
 
     fn rewrites(&self, message: &Message) -> bool {
@@ -233,6 +259,7 @@ impl Transcript {
         }
 
         let (certain, likely) = detect(items.iter().copied());
+        let stated = revised(stated, certain);
         let plain = items.iter().any(|item| stated.is_some() && item.get("content").is_string());
         let needs_blocks = stated.is_some_and(|format| !format.spec().takes_strings);
         agree(stated, certain.or((plain && needs_blocks).then_some(Format::OpenAiChat)))?;
@@ -240,11 +267,29 @@ impl Transcript {
         let reading_as = format.unwrap_or(Format::OpenAiChat);
 
         let prompt = lists.first().and_then(|list| list.string()).map(|text| Ok(Message::user_text(reading_as, &text)));
-        let messages = items.iter().enumerate().map(|(index, item)| {
-            Message::read(reading_as, item.compact()).map_err(|cause| Error::Message { number: index + 1, cause })
-        });
-        let messages = Arc::new(prompt.into_iter().chain(messages).collect::<Result<_, _>>()?);
-        Ok(Self { format, messages, frame: Arc::new(frame), preamble: Preamble::new(system, tools) })
+        let is_settled = stated.or(certain).is_some();
+        let messages = items.iter().enumerate().map(|(index, item)| read_message(format, is_settled, *item, index));
+        let messages: Vec<_> = prompt.into_iter().chain(messages).collect::<Result<_, _>>()?;
+        let has_known_role =
+            |item: &Json<'_>| !item.object().has("role") || wire::role_named(&item.object().str("role")).is_some();
+        if let Some(first) = items.first().filter(|_| !is_settled && !items.iter().any(has_known_role)) {
+            let role = crate::text::clip(first.get("role").raw(), 40);
+            let cause = format!(
+                "its role {role} is not known, and nor is any other. It is {}",
+                formats::misfit(&first.object())
+            );
+            return Err(Error::Message { number: 1, cause });
+        }
+        let system = (reading_as.spec().system)(&items).filter(|_| system.is_empty()).map_or(system, Into::into);
+        let mut lodged = Lodged::default();
+        messages.iter().for_each(|message| lodged.take_from(message));
+        Ok(Self {
+            format,
+            messages: Arc::new(messages),
+            frame: Arc::new(frame),
+            preamble: Preamble::new(system, tools),
+            lodged,
+        })
     }
 }
 
@@ -259,6 +304,22 @@ impl PartialEq for Transcript {
 }
 
 impl Eq for Transcript {}
+
+/// Reads the message at `index`. Until the format `is_settled`, only a plain one is taken.
+fn read_message(format: Option<Format>, is_settled: bool, json: Json<'_>, index: usize) -> Result<Message, Error> {
+    let cause = match Message::read(format.unwrap_or(Format::OpenAiChat), json.compact()) {
+        Ok(message) if is_settled || formats::is_plain(&json.object()) => return Ok(message),
+        Err(cause) if is_settled || !json.is_object() => cause,
+        Err(cause) => format!("{cause}. It is {}", formats::misfit(&json.object())),
+        Ok(_) => format!("it is {}", formats::misfit(&json.object())),
+    };
+    Err(Error::Message { number: index + 1, cause })
+}
+
+/// The `stated` format, unless that is only what the one `found` was once taken for.
+fn revised(stated: Option<Format>, found: Option<Format>) -> Option<Format> {
+    if stated.is_some() && found.is_some_and(|found| found.spec().once == stated) { found } else { stated }
+}
 
 fn agree(stated: Option<Format>, found: Option<Format>) -> Result<(), Error> {
     match stated.zip(found) {

@@ -44,7 +44,7 @@ impl Usage {
         read.find(|usage| usage.prompt > 0).unwrap_or_else(|| Self::of(format, events))
     }
 
-    /// From Anthropic Messages, which reports cached tokens apart. Of a server-side loop, the last pass counts.
+    /// From Anthropic Messages, which reports cached tokens apart. Of a server-side loop, the last message counts.
     pub fn anthropic(reply: &Value) -> Self {
         Self::of(Format::Anthropic, [reply])
     }
@@ -83,7 +83,10 @@ impl Usage {
     fn of<'a>(format: Format, events: impl IntoIterator<Item = &'a Value>) -> Self {
         let UsageKeys { path, prompt, output } = format.spec().usage;
         let within = |value: &'a Value, key: &&str| value.get(key).filter(|inner| inner.is_object()).unwrap_or(value);
-        let last_pass = |usage: &'a Value| usage["iterations"].as_array().and_then(|it| it.last()).unwrap_or(usage);
+        // A pass that compacts, or that asks an advisor, has a prompt of its own.
+        let is_own = |pass: &&Value| matches!(pass["type"].as_str(), None | Some("message" | "fallback_message"));
+        let last_pass =
+            |usage: &'a Value| usage["iterations"].as_array().and_then(|it| it.iter().rfind(is_own)).unwrap_or(usage);
         let reports: Vec<_> = events.into_iter().map(|event| last_pass(path.iter().fold(event, within))).collect();
         let total = |keys: &[&str]| {
             let telling = reports.iter().rev().filter(|usage| keys.iter().any(|key| usage[key].as_f64() > Some(0.0)));
@@ -126,6 +129,10 @@ const OVERFLOW_WORDING: &[&[&str]] = &[
     &["maximum context length"],
     &["maximum prompt length"],
     &["maximum model length"],
+    &["maximum input length"],
+    &["too many input tokens"],
+    &["range of input length should be"],
+    &["`inputs`", "tokens", "must"],
     &["exceed", "context window"],
     &["exceed", "context size"],
     &["exceed", "context length"],

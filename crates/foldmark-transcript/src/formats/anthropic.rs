@@ -1,4 +1,4 @@
-//! Anthropic Messages.
+//! Anthropic Messages, which Cline and Roo also store.
 
 use foldhash::HashSet;
 
@@ -7,13 +7,23 @@ use super::{Answer, Evidence, Spec};
 use crate::check::{Checker, is_made_of};
 use crate::json::{Json, quote};
 use crate::usage::UsageKeys;
-use crate::{Role, Rule};
+use crate::{Origin, Rule, wire};
 
 pub(super) static SPEC: Spec = Spec {
-    shows: |_, blocks| {
+    shows: |message, blocks| {
         let shared = ["thinking", "redacted_thinking", "image", "document", "compaction"];
-        let own = Evidence::Block.of_types(blocks, &["tool_use", "tool_result", "server_tool_use"]);
-        own.or(Evidence::Likely.of_types(blocks, &shared))
+        let own = ["tool_use", "tool_result", "server_tool_use", "mcp_tool_use", "tool_addition", "tool_removal"];
+        let has_own_key = ["output_config", "clear_at", "ts"].iter().any(|key| message.has(key));
+        let likely = Evidence::Likely.of_types(blocks, &shared).or(Evidence::Likely.when(has_own_key));
+        Evidence::Block.of_types(blocks, &own).or(likely)
+    },
+    read: |message, reading| {
+        wire::by_shape(message, reading)?;
+        // Roo marks what it put in the place of older messages.
+        if reading.revises(message.first(&["isSummary", "isTruncationMarker"]).is_true()) {
+            reading.origin = Some(Origin::Harness);
+        }
+        Ok(())
     },
     is_request: |request, key| request.has("system") && !matches!(key, "input" | "contents"),
     calls: |calls| vec![listing("assistant", "content", calls.iter().map(write_call))],
@@ -39,18 +49,12 @@ fn answer(answer: &Answer<'_>) -> String {
 }
 
 fn rules(checker: &mut Checker<'_>) {
-    let (messages, mut ids, mut compactions, mut markers) = (checker.messages, HashSet::default(), 0, 0);
-    let role_at = |index: usize| messages.get(index).map(|message| message.role());
+    let (mut ids, mut compactions, mut markers) = (HashSet::default(), 0, 0);
     checker.takes_turns();
     checker.no_empty_parts();
     checker.call_ids(|id| !id.is_empty() && is_made_of(id, "_-"));
     checker.results_stand(|place| place.is_direct && place.is_first);
-    let is_strict = checker.is_strict;
-    checker.systems_stand(|at| {
-        is_strict
-            || role_at(at.wrapping_sub(1)) == Some(Role::User)
-                && matches!(role_at(at + 1), None | Some(Role::Assistant))
-    });
+    checker.systems_follow_the_user();
     checker.each(Rule::DuplicateCallId, |_, message| message.calls().filter(|it| !ids.insert(it.id())).count() == 0);
     checker.each(Rule::SecondCompaction, |_, message| {
         let own = message.parts().iter().filter(|part| part.must_stay()).count();

@@ -9,8 +9,25 @@ use crate::tools::Tool;
 use crate::usage::UsageKeys;
 use crate::wire::Wrapping;
 
+const KEYS: &[&str] = &[
+    "text",
+    "toolUse",
+    "toolResult",
+    "image",
+    "document",
+    "video",
+    "audio",
+    "guardContent",
+    "reasoningContent",
+    "citationsContent",
+    "searchResult",
+    "cachePoint",
+];
+
 pub(super) static SPEC: Spec = Spec {
-    shows: |_, blocks| Evidence::Block.when(blocks.iter().any(|it| it.json.is_object() && it.str("type").is_empty())),
+    shows: |_, blocks| {
+        Evidence::Block.when(blocks.iter().any(|it| !it.has("type") && KEYS.iter().any(|key| it.has(key))))
+    },
     is_request: |request, key| {
         (request.has("toolConfig") || request.has("modelId")) && !matches!(key, "input" | "contents")
     },
@@ -32,7 +49,7 @@ pub(super) static SPEC: Spec = Spec {
     rules: |checker| {
         checker.takes_turns();
         checker.no_empty_parts();
-        checker.systems_stand(|_| false);
+        checker.systems_follow_the_user();
         checker.call_ids(|id| (1..=64).contains(&id.len()) && is_made_of(id, "_-.:"));
         checker.results_stand(|place| place.is_next && place.is_first);
     },

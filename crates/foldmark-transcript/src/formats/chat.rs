@@ -1,10 +1,11 @@
 //! OpenAI's Chat Completions.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Answer, Evidence, Spec};
 use crate::check::{Checker, has_calls};
 use crate::json::Json;
+use crate::tools::Tool;
 use crate::usage::UsageKeys;
 use crate::{Role, Rule};
 
@@ -17,7 +18,7 @@ pub(super) static SPEC: Spec = Spec {
     },
     calls: |calls| vec![super::spec::listing("assistant", "tool_calls", calls.iter().map(write_call))],
     answers: |answers| answers.iter().map(answer).collect(),
-    tools: |tools| (Spec::PLAIN.tools)(tools).iter().map(|it| json!({ "type": "function", "function": it })).collect(),
+    tools,
     usage: UsageKeys { path: &["usage"], prompt: &["prompt_tokens"], output: &["completion_tokens"] },
     rules,
     ..Spec::PLAIN
@@ -26,6 +27,10 @@ pub(super) static SPEC: Spec = Spec {
 fn write_call(call: &crate::Call) -> String {
     let function = json!({ "name": call.name(), "arguments": call.arguments() });
     json!({ "id": call.id(), "type": "function", "function": function }).to_string()
+}
+
+pub(super) fn tools(tools: &[Tool]) -> Vec<Value> {
+    tools.iter().map(|tool| json!({ "type": "function", "function": tool.with_schema_under("parameters") })).collect()
 }
 
 fn answer(answer: &Answer<'_>) -> String {

@@ -11,8 +11,30 @@ use crate::usage::UsageKeys;
 use crate::wire::Wrapping;
 use crate::{Message, Role, Rule};
 
+const KEYS: &[&str] = &[
+    "text",
+    "functionCall",
+    "function_call",
+    "functionResponse",
+    "function_response",
+    "inlineData",
+    "inline_data",
+    "fileData",
+    "file_data",
+    "executableCode",
+    "executable_code",
+];
+
 pub(super) static SPEC: Spec = Spec {
-    shows: |message, _| Evidence::Message.when(message.has("parts") && !message.has("content")),
+    shows: |message, _| {
+        let parts = message.get("parts");
+        let is_own = |part: Json<'_>| {
+            part.is_string()
+                || KEYS.iter().any(|key| part.object().has(key)) && part.object().first(&["type", "kind"]).is_null()
+        };
+        let has_own = parts.raw() == "[]" || parts.is_string() || parts.elements().any(is_own);
+        Evidence::Message.when(has_own && !message.has("content"))
+    },
     is_request: |_, key| key == "contents",
     takes_strings: false,
     message: |role, text| {

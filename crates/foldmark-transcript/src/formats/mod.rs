@@ -1,11 +1,18 @@
 //! The formats. Each is a file with a [`Spec`], and one entry in the list below.
 
+pub(crate) mod ai_sdk;
 mod anthropic;
 mod bedrock;
 mod chat;
 mod gemini;
+mod goose;
+mod interactions;
+mod langchain;
 pub(crate) mod neutral;
+pub(crate) mod pi;
+mod pydantic_ai;
 pub(crate) mod responses;
+mod rig;
 mod spec;
 
 use std::fmt;
@@ -18,7 +25,7 @@ use crate::json::{Json, Object};
 pub(crate) use spec::{Answer, Evidence, Spec};
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident: $name:literal in $file:ident,)*) => {
+    ($($(#[$doc:meta])* $variant:ident: $name:literal = $spec:path,)*) => {
         /// The JSON in which messages are written. `Display`, `FromStr` and serde share the names given here.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
@@ -26,23 +33,43 @@ macro_rules! formats {
             $(#[doc = concat!("`", $name, "`:")] $(#[$doc])* #[serde(rename = $name)] $variant,)*
         }
 
-        static FORMATS: &[(Format, &str, &Spec)] = &[$((Format::$variant, $name, &$file::SPEC)),*];
+        static FORMATS: &[(Format, &str, &Spec)] = &[$((Format::$variant, $name, &$spec)),*];
     };
 }
 
 formats! {
     /// Chat Completions, and the servers compatible with it.
-    OpenAiChat: "openai-chat" in chat,
+    OpenAiChat: "openai-chat" = chat::SPEC,
     /// items of the Responses API.
-    OpenAiResponses: "openai-responses" in responses,
+    OpenAiResponses: "openai-responses" = responses::SPEC,
     /// Anthropic Messages.
-    Anthropic: "anthropic" in anthropic,
+    Anthropic: "anthropic" = anthropic::SPEC,
     /// the `contents` of generateContent.
-    Gemini: "gemini" in gemini,
+    Gemini: "gemini" = gemini::SPEC,
     /// Bedrock Converse.
-    Bedrock: "bedrock" in bedrock,
+    Bedrock: "bedrock" = bedrock::SPEC,
     /// foldmark's own JSON for a message built with [`Message::new`](crate::Message::new).
-    Neutral: "neutral" in neutral,
+    Neutral: "neutral" = neutral::SPEC,
+    /// the steps of Gemini's Interactions API.
+    GeminiInteractions: "gemini-interactions" = interactions::SPEC,
+    /// LangChain's messages, from `model_dump()`.
+    LangChain: "langchain" = langchain::SPEC,
+    /// the same, from `messages_to_dict()`.
+    LangChainDict: "langchain-dict" = langchain::DICT_SPEC,
+    /// the same, from `dumpd()`.
+    LangChainDumpd: "langchain-dumpd" = langchain::DUMPD_SPEC,
+    /// pydantic-ai's `all_messages_json()`.
+    PydanticAi: "pydantic-ai" = pydantic_ai::SPEC,
+    /// the AI SDK's model messages.
+    AiSdk: "ai-sdk" = ai_sdk::SPEC,
+    /// the AI SDK's UI messages.
+    AiSdkUi: "ai-sdk-ui" = ai_sdk::UI_SPEC,
+    /// rig's messages.
+    Rig: "rig" = rig::SPEC,
+    /// pi's messages in memory.
+    Pi: "pi" = pi::SPEC,
+    /// Goose's conversations.
+    Goose: "goose" = goose::SPEC,
 }
 
 impl Format {
@@ -97,4 +124,22 @@ pub(crate) fn detect<'a>(messages: impl IntoIterator<Item = Json<'a>>) -> (Optio
         }
     }
     (None, likely)
+}
+
+/// Whether a message that shows no format is plain, and not the message of some program that is not known here.
+pub(crate) fn is_plain(message: &Object<'_>) -> bool {
+    let is_untyped = |block: Json<'_>| block.is_object() && !block.object().has("type");
+    (message.has("content") || !message.has("parts")) && !message.get("content").elements().any(is_untyped)
+}
+
+/// Says what was seen of a value that fits no format, and lists the formats.
+pub(crate) fn misfit(value: &Object<'_>) -> String {
+    let first = value.first(&["content", "parts"]).elements().next().filter(|part| part.is_object());
+    let part = first.map(|part| format!(", whose first part is {}", part.object().describe())).unwrap_or_default();
+    format!(
+        "{}{part}. That fits none of the formats ({}) or logs ({})",
+        value.describe(),
+        Format::names(),
+        crate::logs::names()
+    )
 }

@@ -2,15 +2,18 @@
 
 use super::{Answer, Evidence, Spec};
 use crate::json::{Json, Object, quote};
-use crate::wire::{Reading, Site, TextSite, Wrapping, call_of, result};
-use crate::{Fingerprint, Image, Opaque, Part, Reasoning, Role, ToolResult};
+use crate::usage::UsageKeys;
+use crate::wire::{Reading, Site, Wrapping, call_of};
+use crate::{Call, Fingerprint, Image, Opaque, Origin, Part, Reasoning, Role, ToolResult};
 
 pub(super) static SPEC: Spec = Spec {
-    shows: |message, _| Evidence::Message.when(message.has(VERSION_KEY)),
+    shows: |message, _| Evidence::Name.when(message.has(VERSION_KEY)),
     takes_strings: false,
     message: |role, text| write(role, &[Part::Text(text.to_owned())]),
     calls: |calls| vec![write(Role::Assistant, &calls.iter().cloned().map(Part::Call).collect::<Vec<_>>())],
     answers: |answers| answers.iter().map(answer).collect(),
+    // A reply is in the provider's own format.
+    usage: UsageKeys { path: &[], prompt: &[], output: &[] },
     ..Spec::PLAIN
 };
 
@@ -38,7 +41,11 @@ fn write_part(part: &Part) -> String {
         Part::Text(text) => ("text", vec![("text", Some(quote(text)))]),
         Part::Image(image) => ("image", vec![id(&image.id), tokens(image.tokens)]),
         Part::Opaque(opaque) => {
-            ("opaque", vec![id(&opaque.id), tokens(opaque.tokens), ("must_stay", flag(opaque.must_stay))])
+            let text = ("text", (!opaque.text.is_empty()).then(|| quote(&opaque.text)));
+            let origin =
+                ("origin", serde_json::to_string(&opaque.origin).ok().filter(|_| opaque.origin != Origin::Tool));
+            let flags = [("must_stay", flag(opaque.must_stay)), ("unknown", flag(opaque.is_unknown))];
+            ("opaque", [id(&opaque.id), tokens(opaque.tokens), text, origin].into_iter().chain(flags).collect())
         }
         Part::Reasoning(it) => {
             let bound = ("bound", flag(it.is_bound_to_prefix()));
@@ -46,7 +53,8 @@ fn write_part(part: &Part) -> String {
         }
         Part::Call(call) => {
             let arguments = ("arguments", Some(quote(call.arguments())));
-            ("call", vec![("id", call.id().map(quote)), ("name", Some(quote(call.name()))), arguments])
+            let hosted = ("hosted", flag(call.is_hosted));
+            ("call", vec![("id", call.id().map(quote)), ("name", Some(quote(call.name()))), arguments, hosted])
         }
         Part::Result(result) => {
             let images = result.images.iter().cloned().map(Part::Image);
@@ -59,6 +67,8 @@ fn write_part(part: &Part) -> String {
                 ("is_error", flag(result.is_error())),
                 ("is_json", flag(result.is_json)),
                 ("is_structured", flag(result.is_structured)),
+                ("hosted", flag(result.is_hosted)),
+                ("unfolded", result.unfolded.as_deref().map(quote)),
                 ("media", (!media.is_empty()).then(|| format!("[{}]", media.join(",")))),
             ];
             ("result", members)
@@ -68,7 +78,7 @@ fn write_part(part: &Part) -> String {
     format!(r#"{{"type":"{kind}"{}}}"#, members.collect::<String>())
 }
 
-pub(crate) fn read<'a>(message: &Object<'a>, mut reading: Reading<'a>) -> Result<Reading<'a>, String> {
+pub(crate) fn read<'a>(message: &Object<'a>, reading: &mut Reading<'a>) -> Result<(), String> {
     let version = message.get(VERSION_KEY);
     if version.number() != Some(VERSION) {
         let version = crate::text::clip(version.raw(), 20);
@@ -77,45 +87,48 @@ pub(crate) fn read<'a>(message: &Object<'a>, mut reading: Reading<'a>) -> Result
     reading.origin = serde_json::from_str(message.get("origin").raw()).map_err(|_| "its `origin` is unknown")?;
     reading.payload = message.get("payload").string().map(String::from);
     for (index, part) in message.get("parts").elements().enumerate() {
-        reading.push(read_part(part).ok_or_else(|| format!("its part {} is not a neutral part", index + 1))?);
+        push_part(&part.object(), reading).ok_or_else(|| format!("its part {} is not a neutral part", index + 1))?;
     }
-    Ok(reading)
+    Ok(())
 }
 
-fn read_part(json: Json<'_>) -> Option<(Part, Site<'_>)> {
-    let part = json.object();
+fn push_part<'a>(part: &Object<'a>, reading: &mut Reading<'a>) -> Option<()> {
+    match &*part.str("type") {
+        "text" => reading.push_text(Some(part.get("text")).filter(|text| text.is_string())?, Some(part.json)),
+        "result" => {
+            let result = reading.push_result(part, "text", part.get("id"), Wrapping::Typed("text"));
+            result.is_json = part.get("is_json").is_true();
+            result.is_structured = part.get("is_structured").is_true();
+            result.is_hosted = part.get("hosted").is_true();
+            result.unfolded = part.get("unfolded").string().map(Into::into);
+            for media in part.get("media").elements() {
+                match fixed_part(&media.object())? {
+                    Part::Image(image) => result.images.push(image),
+                    Part::Opaque(opaque) => result.opaque.push(opaque),
+                    _ => return None,
+                }
+            }
+        }
+        _ => reading.push(fixed_part(part)?, Site::Block(part.json)),
+    }
+    Some(())
+}
+
+fn fixed_part(part: &Object<'_>) -> Option<Part> {
     let id = || Fingerprint::from_hex(&part.str("id"));
     let tokens = part.get("tokens").number().unwrap_or(0).min(MOST_TOKENS);
-    let read = match &*part.str("type") {
-        "text" => {
-            let value = part.get("text");
-            return Some((Part::Text(value.string()?.into()), Site::Text(TextSite { value, block: Some(json) })));
-        }
-        "result" => return read_result(&part),
-        "call" => call_of(&part, &["arguments"], part.get("id")),
+    let flag = |key| part.get(key).is_true();
+    Some(match &*part.str("type") {
+        "call" => Part::Call(Call { is_hosted: flag("hosted"), ..call_of(part, &["arguments"], part.get("id")) }),
         "image" => Part::Image(Image { id: id()?, tokens }),
-        "opaque" => Part::Opaque(Opaque { id: id()?, tokens, must_stay: part.get("must_stay").is_true() }),
-        "reasoning" => {
-            let reasoning = Reasoning::new(part.str("text")).with_bound_to_prefix(part.get("bound").is_true());
-            Part::Reasoning(reasoning.with_sealed_tokens(tokens))
+        "opaque" => {
+            let origin = serde_json::from_str(part.get("origin").raw()).unwrap_or(Origin::Tool);
+            let (must_stay, is_unknown) = (flag("must_stay"), flag("unknown"));
+            Part::Opaque(Opaque { id: id()?, tokens, must_stay, is_unknown, origin, text: part.str("text").into() })
         }
+        "reasoning" => Part::Reasoning(
+            Reasoning::new(part.str("text")).with_bound_to_prefix(flag("bound")).with_sealed_tokens(tokens),
+        ),
         _ => return None,
-    };
-    Some((read, Site::Block(json)))
-}
-
-fn read_result<'a>(part: &Object<'a>) -> Option<(Part, Site<'a>)> {
-    let (Part::Result(mut result), site) = result::read(part, "text", part.get("id"), Wrapping::Typed("text")) else {
-        return None;
-    };
-    result.is_json = part.get("is_json").is_true();
-    result.is_structured = part.get("is_structured").is_true();
-    for media in part.get("media").elements() {
-        match read_part(media)?.0 {
-            Part::Image(image) => result.images.push(image),
-            Part::Opaque(opaque) => result.opaque.push(opaque),
-            _ => return None,
-        }
-    }
-    Some((Part::Result(result), site))
+    })
 }

@@ -5,9 +5,10 @@ use serde_json::json;
 use super::{Answer, Evidence, Spec};
 use crate::check::Checker;
 use crate::json::Object;
+use crate::ties::Tie;
 use crate::tools::Tool;
 use crate::usage::UsageKeys;
-use crate::wire::{Reading, Site, Wrapping, block, result, text_or_empty, texts};
+use crate::wire::{Reading, Site, Wrapping, block, leaves, text_or_empty, texts};
 use crate::{Call, Origin, Part, Reasoning, Role, Rule, ToolResult};
 
 pub(super) static SPEC: Spec = Spec {
@@ -15,7 +16,14 @@ pub(super) static SPEC: Spec = Spec {
     shows: |item, blocks| {
         let own = Evidence::Block.of_types(blocks, &["input_text", "output_text", "input_image", "input_file"]);
         let is_typed = item.str("type") == "message" && item.get("content").is_string();
-        Evidence::Message.when(is_item(item)).or(own).or(Evidence::Likely.when(is_typed))
+        // Roo stores reasoning items among Anthropic's messages, and stamps them all.
+        let is_own = is_item(item) && !item.has("ts") || item.str("type") == "additional_tools";
+        let is_own = is_own
+            || matches!(
+                &*item.str("type"),
+                "configuration_update" | "mcp_list_tools" | "mcp_approval_request" | "program"
+            );
+        Evidence::Message.when(is_own).or(own).or(Evidence::Likely.when(is_typed || is_reference(item)))
     },
     is_request: |_, key| key == "input",
     message: |role, text| format!(r#"{{"type":"message","role":"{}","content":[{}]}}"#, role.name(), block(role, text)),
@@ -65,50 +73,128 @@ pub(crate) fn is_item(item: &Object<'_>) -> bool {
             || matches!(&*kind, "reasoning" | "compaction" | "item_reference"))
 }
 
-pub(crate) fn read<'a>(item: &Object<'a>, mut reading: Reading<'a>) -> Result<Reading<'a>, String> {
+/// Whether this only names an item that the server has stored.
+pub(crate) fn is_reference(item: &Object<'_>) -> bool {
+    item.get("id").is_string() && item.members.iter().all(|(key, value)| key.raw() == "\"id\"" || value.is_null())
+}
+
+pub(crate) fn read<'a>(item: &Object<'a>, reading: &mut Reading<'a>) -> Result<(), String> {
     let kind = item.str("type");
+    let outcome = item.first(&["output", "outputs", "results", "error"]);
     reading.role = Role::Assistant;
     match &*kind {
         "message" => return Err("it has no `role`".to_owned()),
         "reasoning" => {
             let text = texts(item.get("summary")).chain(texts(item.get("content"))).collect::<Vec<_>>().join("\n");
             let sealed = block::sealed_tokens(item.get("encrypted_content"));
-            reading.push((Part::Reasoning(Reasoning::new(text).with_sealed_tokens(sealed)), Site::Fixed));
+            reading.push(Part::Reasoning(Reasoning::new(text).with_sealed_tokens(sealed)), Site::Fixed);
         }
         "agent_message" if item.has("content") => {
             (reading.role, reading.origin) = (Role::User, Some(Origin::Harness));
             reading.push_content(item.get("content"))?;
         }
-        "mcp_approval_request" => reading.push(call(item, &kind, "id")),
+        "mcp_approval_request" => reading.push_call(call(item, "id"), item),
         "mcp_approval_response" => {
             let verdict = if item.get("approve").is_true() { "approved" } else { "denied" };
             let mut result = ToolResult::new(verdict).with_id(item.str("approval_request_id"));
             result.is_structured = true;
+            if reading.revises(item.has("reason")) {
+                result.text = format!("{verdict}: {}", item.str("reason"));
+            }
             reading.role = Role::Tool;
-            reading.push((Part::Result(result), Site::Fixed));
+            reading.push(Part::Result(result), Site::Fixed);
         }
-        // The server runs some tools itself: those calls have no `call_id` and get no output.
         _ if kind == "function_call" || kind.ends_with("_call") && item.has("call_id") => {
-            reading.push(call(item, &kind, "call_id"));
+            let mut call = call(item, "call_id");
+            if reading.revises(call.arguments.is_empty() && !item.has("name")) {
+                call.arguments = leaves::of(item.json).text().into();
+            }
+            reading.push_call(call, item);
         }
         _ if kind.ends_with("_call_output") || kind.ends_with("_output") && item.has("call_id") => {
-            reading.role = Role::Tool;
-            reading.push(result::read(item, "output", item.first(&["call_id", "id"]), Wrapping::Typed("input_text")));
+            read_output(item, reading)
+        }
+        _ if reading.revises(kind == "program") => reading.push_call(hosted_call(item, "call_id"), item),
+        // The server runs some tools itself: those calls have no `call_id`, and hold their own outcome.
+        _ if reading.revises(kind.ends_with("_call") && !outcome.is_null()) => {
+            reading.push_call(hosted_call(item, "id"), item);
+            reading.push_structure(item, outcome, item.get("id"));
         }
         _ => {
             let opaque = block::opaque(item);
             // As an assistant's item it would join the next step, and keep that from being drained.
-            if opaque.must_stay() || kind == "compaction_trigger" {
+            let is_harnesss = opaque.must_stay() || kind == "compaction_trigger";
+            if is_harnesss {
                 (reading.role, reading.origin) = (Role::User, Some(Origin::Harness));
             }
-            reading.push((Part::Opaque(opaque), Site::Fixed));
+            match reading.revises(!is_harnesss) {
+                true => read_unpaired(item, reading),
+                false => reading.push(Part::Opaque(opaque), Site::Fixed),
+            }
         }
     }
-    Ok(reading)
+    Ok(())
 }
 
-fn call<'a>(item: &Object<'_>, kind: &str, id_key: &str) -> (Part, Site<'a>) {
-    let name = item.get("name").string().unwrap_or_else(|| kind.trim_end_matches("_call").into());
+fn read_output<'a>(item: &Object<'a>, reading: &mut Reading<'a>) {
+    let (kind, id) = (item.str("type"), item.first(&["call_id", "id"]));
+    reading.role = Role::Tool;
+    reading.tie_search(&kind, item.get("tools"));
+    if reading.revises(kind == "program_output") {
+        reading.ties.push(Tie::Follows(id.text().into()));
+        reading.push_structure(item, item.get("result"), id).is_hosted = true;
+    } else if reading.revises(item.member("output").is_none() && !item.has("tools")) {
+        reading.push_structure(item, item.json, id);
+    } else {
+        reading.push_result(item, "output", id, Wrapping::Typed("input_text"));
+    }
+}
+
+/// Reads an item that is neither speech nor part of an exchange. Most are settings.
+pub(crate) fn read_unpaired<'a>(item: &Object<'a>, reading: &mut Reading<'a>) {
+    let kind = item.str("type");
+    match &*kind {
+        "additional_tools" => return reading.push_definitions(item.get("tools")),
+        "configuration_update" => reading.tie_settings(item),
+        "mcp_list_tools" | "reasoning_deadline" => {
+            reading.ties.push(Tie::Sets(format!("{kind} {}", item.str("server_label"))))
+        }
+        "current_time_reminder" => {}
+        "tool_search_output" => {
+            reading.tie_search(&kind, item.get("tools"));
+            return reading.push_opaque(item, Some(Origin::Harness));
+        }
+        // Only the server has a stored message's text. Other stored items belong to their steps.
+        _ if kind == "item_reference" || is_reference(item) => match item.str("id").starts_with("msg") {
+            true => reading.ties.push(Tie::Lasts),
+            false => return reading.push_opaque(item, Some(Origin::Harness)),
+        },
+        _ if reading.role == Role::System => {
+            reading.tie_system(item);
+            if reading.parts.is_empty() {
+                reading.ties.push(Tie::Lasts);
+                reading.push_opaque(item, None);
+            }
+            return;
+        }
+        _ => return reading.push_opaque(item, kind.ends_with("_call").then_some(Origin::Tool)),
+    }
+    reading.ties.push(Tie::Apart);
+    reading.push_opaque(item, Some(Origin::Harness));
+}
+
+fn call(item: &Object<'_>, id_key: &str) -> Call {
+    let name =
+        item.get("name").string().map_or_else(|| item.str("type").trim_end_matches("_call").into(), String::from);
     let arguments = text_or_empty(item.first(&["arguments", "input", "action", "actions", "operation"]));
-    (Part::Call(Call::new(name, arguments).with_id(item.str(id_key))), Site::Fixed)
+    Call::new(name, arguments).with_id(item.str(id_key))
+}
+
+fn hosted_call(item: &Object<'_>, id_key: &str) -> Call {
+    let call = Call { is_hosted: true, ..call(item, id_key) };
+    if call.arguments.is_empty() {
+        Call { arguments: text_or_empty(item.first(&["code", "queries"])).into(), ..call }
+    } else {
+        call
+    }
 }

@@ -3,15 +3,17 @@
 use serde_json::Value;
 
 use crate::check::Checker;
-use crate::json::{Object, quote};
+use crate::json::{Json, Object, quote};
 use crate::tools::Tool;
 use crate::usage::UsageKeys;
-use crate::wire::Wrapping;
-use crate::{Call, Role};
+use crate::wire::{self, Reading, Wrapping};
+use crate::{Call, Format, Role};
 
 /// How a format is recognised, written and checked. Each starts from [`Spec::PLAIN`] and states what differs.
 pub(crate) struct Spec {
     pub(crate) aliases: &'static [&'static str],
+    /// The format that the first release took these messages for, which a caller may still state.
+    pub(crate) once: Option<Format>,
     /// What a message, given with the blocks of its `content`, shows of this format.
     pub(crate) shows: fn(&Object<'_>, &[Object<'_>]) -> Option<Evidence>,
     /// Whether a request, with its messages under this key, looks like this format's.
@@ -20,6 +22,11 @@ pub(crate) struct Spec {
     pub(crate) takes_strings: bool,
     /// Whether two messages of one role in a row are refused.
     pub(crate) alternates: bool,
+    /// The system text that messages carry as metadata.
+    pub(crate) system: fn(&[Json<'_>]) -> Option<String>,
+    pub(crate) read: for<'a> fn(&Object<'a>, &mut Reading<'a>) -> Result<(), String>,
+    /// Reads a block if it is of a kind that only this format has, in whatever message it stands.
+    pub(crate) read_block: for<'a> fn(&Object<'a>, &mut Reading<'a>) -> bool,
     /// Writes a message of one text.
     pub(crate) message: fn(Role, &str) -> String,
     /// Writes a text as an element of a message's list.
@@ -38,10 +45,14 @@ pub(crate) struct Spec {
 impl Spec {
     pub(super) const PLAIN: Self = Self {
         aliases: &[],
+        once: None,
         shows: |_, _| None,
         is_request: |_, _| false,
         takes_strings: true,
         alternates: false,
+        system: |_| None,
+        read: wire::by_shape,
+        read_block: |_, _| false,
         message: |role, text| format!(r#"{{"role":"{}","content":{}}}"#, role.name(), quote(text)),
         block: |_, text| Wrapping::Typed("text").block(text),
         calls: |_| Vec::new(),
@@ -61,6 +72,8 @@ pub(crate) enum Evidence {
     Block,
     /// A message that only this format has.
     Message,
+    /// A message that names its format.
+    Name,
 }
 
 impl Evidence {

@@ -7,7 +7,7 @@ use super::{Entry, Extent, Log, Tree};
 use crate::json::{Json, Object};
 use crate::{Format, Origin};
 
-pub(super) const LOG: Log = Log { writes, format: Format::Anthropic, read };
+pub(super) const LOG: Log = Log { name: "Claude Code", writes, format: Format::Anthropic, read };
 
 fn writes(line: &Object<'_>) -> bool {
     match &*line.str("type") {

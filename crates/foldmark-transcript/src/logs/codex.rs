@@ -9,6 +9,7 @@ use crate::json::{Json, Object, quote};
 use crate::{Format, Origin, Role, wire};
 
 pub(super) const LOG: Log = Log {
+    name: "Codex",
     writes: |line| line.has("payload") && matches!(&*line.str("type"), "session_meta" | "response_item" | "event_msg"),
     format: Format::OpenAiResponses,
     read,

@@ -1,7 +1,11 @@
 //! Recorded logs. Each harness has a file with a [`Log`], and one entry in [`LOGS`]. Unknown lines are skipped.
 
+mod adk;
 mod claude_code;
 mod codex;
+mod contents;
+mod gemini_cli;
+mod opencode;
 mod pi;
 mod turns;
 
@@ -10,10 +14,11 @@ use foldhash::HashMap;
 use crate::json::{Json, Object};
 use crate::{Error, Format, Message, Origin};
 
-const LOGS: &[Log] = &[codex::LOG, claude_code::LOG, pi::LOG];
+const LOGS: &[Log] = &[codex::LOG, claude_code::LOG, pi::LOG, opencode::LOG, gemini_cli::LOG, adk::LOG];
 
 /// How a harness's log is recognised and read.
 struct Log {
+    name: &'static str,
     /// Whether only this harness writes such a line.
     writes: fn(&Object<'_>) -> bool,
     /// The format of the entries that `read` gives.
@@ -35,6 +40,10 @@ pub(crate) enum Extent {
 
 /// A message's compact JSON, and its origin if the log states one.
 type Entry = (String, Option<Origin>);
+
+pub(crate) fn names() -> String {
+    LOGS.iter().map(|log| log.name).collect::<Vec<_>>().join(", ")
+}
 
 /// Reads `values` as the lines of a log, if they are.
 pub(crate) fn read(values: &[Json<'_>], extent: Extent) -> Option<Result<(Format, Vec<Message>), Error>> {

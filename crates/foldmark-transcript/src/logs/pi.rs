@@ -1,11 +1,12 @@
 //! pi's session files, read as Anthropic messages: that format holds all that pi records, errors and images included.
 
-use super::turns::{Turns, is_blank, result_block, text_block};
+use super::turns::{Turns, call_block, call_id, image_block, is_blank, result_block, text_block, thinking_block};
 use super::{Entry, Extent, Log, Tree};
+use crate::formats::pi::shell_text;
 use crate::json::{Json, Object, list, quote};
 use crate::{Format, Origin};
 
-pub(super) const LOG: Log = Log { writes, format: Format::Anthropic, read };
+pub(super) const LOG: Log = Log { name: "pi", writes, format: Format::Anthropic, read };
 
 fn writes(line: &Object<'_>) -> bool {
     line.str("type") == "message" && line.get("message").is_object() || line.str("type") == "session" && line.has("cwd")
@@ -59,15 +60,7 @@ fn add(message: &Object<'_>, extent: Extent, turns: &mut Turns) {
             turns.result(&id, result_block(&id, &content, is_error));
         }
         "bashExecution" if extent == Extent::Live && message.get("excludeFromContext").is_true() => {}
-        "bashExecution" => {
-            let ending = match message.get("exitCode").raw() {
-                _ if message.get("cancelled").is_true() => "\n(cancelled)".to_owned(),
-                "0" | "null" => String::new(),
-                code => format!("\n(exit code {code})"),
-            };
-            let text = format!("$ {}\n{}{ending}", message.str("command"), message.str("output"));
-            turns.user(&quote(&text), Some(Origin::Tool));
-        }
+        "bashExecution" => turns.user(&quote(&shell_text(message)), Some(Origin::Tool)),
         _ => turns.user_blocks(blocks(message.first(&["content", "summary"])), Some(Origin::Harness)),
     }
 }
@@ -75,10 +68,7 @@ fn add(message: &Object<'_>, extent: Extent, turns: &mut Turns) {
 fn blocks(content: Json<'_>) -> impl Iterator<Item = String> {
     let listed = content.elements().map(Json::object).filter_map(|block| match &*block.str("type") {
         "text" => Some(text_block(&block.str("text"))),
-        "image" => {
-            let (media_type, data) = (quote(&block.str("mimeType")), quote(&block.str("data")));
-            Some(format!(r#"{{"type":"image","source":{{"type":"base64","media_type":{media_type},"data":{data}}}}}"#))
-        }
+        "image" => Some(image_block(&block.str("mimeType"), &block.str("data"))),
         _ => None,
     });
     content.string().map(|text| text_block(&text)).into_iter().chain(listed)
@@ -91,21 +81,8 @@ fn reply_block(block: &Object<'_>, is_claudes: bool) -> Option<String> {
         ("thinking", Some(data)) if block.get("redacted").is_true() => {
             format!(r#"{{"type":"redacted_thinking","data":{data}}}"#)
         }
-        ("thinking", Some(signature)) => {
-            format!(r#"{{"type":"thinking","thinking":{},"signature":{signature}}}"#, quote(&block.str("thinking")))
-        }
-        // Thinking that was cut short, or is another provider's, would be refused as a block.
-        ("thinking", None) => text_block(&block.str("thinking")),
-        ("toolCall", _) => {
-            let (id, name, arguments) = (call_id(&block.str("id")), quote(&block.str("name")), block.get("arguments"));
-            let input = if arguments.is_object() { arguments.compact() } else { "{}".to_owned() };
-            format!(r#"{{"type":"tool_use","id":"{id}","name":{name},"input":{input}}}"#)
-        }
+        ("thinking", _) => thinking_block(&block.str("thinking"), signature.as_deref()),
+        ("toolCall", _) => call_block(&call_id(&block.str("id")), &block.str("name"), block.get("arguments")),
         _ => return None,
     })
-}
-
-/// Other providers' ids may have characters that Anthropic refuses.
-fn call_id(id: &str) -> String {
-    id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }

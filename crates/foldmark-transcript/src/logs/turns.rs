@@ -126,3 +126,28 @@ pub(super) fn is_blank(block: &str) -> bool {
     let block = Json::trusted(block).object();
     block.str("type") == "text" && block.str("text").trim().is_empty()
 }
+
+pub(super) fn image_block(media_type: &str, data: &str) -> String {
+    format!(
+        r#"{{"type":"image","source":{{"type":"base64","media_type":{},"data":{}}}}}"#,
+        quote(media_type),
+        quote(data)
+    )
+}
+
+/// Thinking that was cut short, or is another provider's, would be refused as a block.
+pub(super) fn thinking_block(text: &str, signature: Option<&str>) -> String {
+    let signed =
+        |signature| format!(r#"{{"type":"thinking","thinking":{},"signature":{}}}"#, quote(text), quote(signature));
+    signature.map_or_else(|| text_block(text), signed)
+}
+
+pub(super) fn call_block(id: &str, name: &str, arguments: Json<'_>) -> String {
+    let input = if arguments.is_object() { arguments.compact() } else { "{}".to_owned() };
+    format!(r#"{{"type":"tool_use","id":"{id}","name":{},"input":{input}}}"#, quote(name))
+}
+
+/// Other providers' ids may have characters that Anthropic refuses.
+pub(super) fn call_id(id: &str) -> String {
+    id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+}

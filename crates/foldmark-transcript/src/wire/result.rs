@@ -1,8 +1,10 @@
 //! Tool results.
 
-use super::{Site, TextSite, block, text_or_empty};
+use std::borrow::Cow;
+
+use super::{Reading, Site, TextSite, block, leaves, text_or_empty};
 use crate::json::{Json, Object, quote};
-use crate::{Part, ToolResult};
+use crate::{Opaque, Part, ToolResult};
 
 /// Where a result's texts stand: under `key` of `holder`.
 pub(crate) struct ResultSite<'a> {
@@ -21,93 +23,143 @@ pub(crate) enum Wrapping {
     Untyped,
     /// Gemini's object.
     Response,
+    /// Whatever value the tool returned.
+    Data,
 }
 
 impl Wrapping {
     pub(crate) fn block(self, text: &str) -> String {
         match self {
             Self::Typed(kind) => format!(r#"{{"type":"{kind}","text":{}}}"#, quote(text)),
-            Self::Untyped | Self::Response => format!(r#"{{"text":{}}}"#, quote(text)),
+            Self::Untyped | Self::Response | Self::Data => format!(r#"{{"text":{}}}"#, quote(text)),
         }
     }
 }
 
-pub(crate) fn read<'a>(holder: &Object<'a>, key: &'static str, id: Json<'a>, wrapping: Wrapping) -> (Part, Site<'a>) {
-    let content = holder.get(key);
-    let fields = content.object();
-    let is_error = holder.first(&["is_error", "isError"]).is_true()
-        || matches!(&*holder.str("status"), "error" | "failed")
-        || wrapping == Wrapping::Response && !matches!(fields.get("error").raw(), "null" | "false" | "\"\"");
-    let mut result = ToolResult::new("").with_id(text_or_empty(id)).with_name(holder.str("name")).with_error(is_error);
-    result.is_structured =
-        [holder, &fields].iter().any(|it| it.has("structuredContent") || it.has("structured_content"));
+/// The texts of one result.
+type Texts<'a> = Vec<(TextSite<'a>, Cow<'a, str>)>;
 
-    let mut texts = Vec::new();
-    match fields.members[..] {
-        [(_, value)] if wrapping == Wrapping::Response && value.is_string() => {
-            texts.push(TextSite { value, block: None })
+impl<'a> Reading<'a> {
+    /// Adds the result that stands under `key`, and gives it to be amended.
+    pub(crate) fn push_result(
+        &mut self,
+        holder: &Object<'a>,
+        key: &'static str,
+        id: Json<'a>,
+        wrapping: Wrapping,
+    ) -> &mut ToolResult {
+        let content = holder.get(key);
+        let fields = content.object();
+        let mut result = self.empty_result(holder, id);
+        result.is_error |=
+            wrapping == Wrapping::Response && !matches!(fields.get("error").raw(), "null" | "false" | "\"\"");
+        result.is_structured =
+            [holder, &fields].iter().any(|it| it.has("structuredContent") || it.has("structured_content"));
+
+        let mut texts = Texts::new();
+        match fields.members[..] {
+            [(_, value)] if wrapping == Wrapping::Response && value.is_string() => texts.push(text_at(value, None)),
+            _ if fields.str("type") == "computer_screenshot" => self.add_media(&fields, &mut result),
+            _ if content.is_list() && content.elements().all(|it| is_block(it, wrapping)) => {
+                content.elements().for_each(|block| self.add_block(&block.object(), &mut result, &mut texts));
+            }
+            _ if content.is_null() => {}
+            _ => texts.push(text_at(content, None)),
         }
-        _ if fields.str("type") == "computer_screenshot" => push_media(&fields, &mut result),
-        _ if content.is_list() && content.elements().all(|it| is_block(it, wrapping)) => {
-            content.elements().for_each(|block| push_block(block, &mut result, &mut texts));
+        // Gemini returns media beside the response, and a tool search returns tools in place of output.
+        for beside in holder.first(&["parts", "tools"]).elements() {
+            self.add_media(&beside.object(), &mut result);
         }
-        _ if content.is_null() => {}
-        _ => texts.push(TextSite { value: content, block: None }),
-    }
-    // Gemini returns media beside the response, and a tool search returns tools in place of output.
-    for beside in holder.first(&["parts", "tools"]).elements() {
-        push_media(&beside.object(), &mut result);
+
+        let (texts, mut lines): (Vec<_>, Vec<_>) = texts.into_iter().unzip();
+        if let [only] = texts[..] {
+            result.is_json = !only.value.is_string() && only.block.is_none_or(|it| it.raw() != only.value.raw());
+            if result.is_json && self.may_revise {
+                result.unfolded = leaves::unfolded(only.value).map(String::into_boxed_str);
+                self.revises(result.unfolded.is_some());
+            }
+            result.text = lines.remove(0).into();
+        } else {
+            result.text = lines.join("\n");
+        }
+        self.finish_result(result, Site::Result(ResultSite { holder: holder.json, key, wrapping, texts }))
     }
 
-    if let [only] = texts[..] {
-        result.is_json = !only.value.is_string();
-        result.text = only.value.text().into();
-    } else {
-        result.text = texts.iter().map(|site| site.value.text()).collect::<Vec<_>>().join("\n");
+    /// Adds a result that is all the text in `content`, whose structure is the provider's and must stay.
+    pub(crate) fn push_structure(&mut self, holder: &Object<'a>, content: Json<'a>, id: Json<'a>) -> &mut ToolResult {
+        let (mut result, fields, leaves) = (self.empty_result(holder, id), content.object(), leaves::of(content));
+        let has_failed = fields.get("return_code").raw().parse::<i64>().is_ok_and(|code| code != 0);
+        result.is_error |= has_failed || holder.has("error") || fields.str("type").ends_with("_error");
+        result.text = leaves.text();
+        result.opaque.extend((leaves.hidden_tokens > 0).then(|| Opaque::new(content.raw(), leaves.hidden_tokens)));
+        for reference in fields.get("tool_references").elements() {
+            result.is_structured |= self.tie_reference(&reference.object());
+        }
+        self.finish_result(result, Site::Strings(leaves.strings))
     }
-    (Part::Result(result), Site::Result(ResultSite { holder: holder.json, key, wrapping, texts }))
+
+    fn empty_result(&mut self, holder: &Object<'a>, id: Json<'a>) -> ToolResult {
+        let is_error =
+            holder.first(&["is_error", "isError"]).is_true() || matches!(&*holder.str("status"), "error" | "failed");
+        let result = ToolResult::new("").with_id(text_or_empty(id)).with_name(holder.str("name")).with_error(is_error);
+        self.tie_result(&result, holder);
+        result
+    }
+
+    fn finish_result(&mut self, result: ToolResult, site: Site<'a>) -> &mut ToolResult {
+        self.sites.push(site);
+        match self.parts.push_mut(Part::Result(result)) {
+            Part::Result(result) => result,
+            _ => unreachable!("a result was just pushed"),
+        }
+    }
+
+    fn add_block(&mut self, block: &Object<'a>, result: &mut ToolResult, texts: &mut Texts<'a>) {
+        let (kind, value) = (block.str("type"), block.first(&["text", "json"]));
+        let audience = block.get("annotations").get("audience");
+        if self.revises(audience.is_list() && !audience.raw().contains("assistant")) {
+            // MCP lets a tool say that a block is only for the user's screen.
+        } else if !value.is_null() && !self.revises(!block::is_text_type(&kind) && kind != "json") {
+            texts.push(text_at(value, Some(block.json)));
+        } else if block.has("stdout") || block.has("stderr") {
+            let streams = [block.get("stdout"), block.get("stderr")].into_iter();
+            texts.extend(streams.filter(|it| it.is_string() && it.raw() != "\"\"").map(|it| text_at(it, None)));
+        } else if self.revises(kind == "json" && block.has("value")) {
+            texts.push(text_at(block.get("value"), Some(block.json)));
+        } else if self.tie_reference(block) || !self.may_revise || self.image(block).is_some() {
+            self.add_media(block, result);
+        } else {
+            let leaves = leaves::of(block.json);
+            let is_prose = matches!(&*kind, "search_result" | "resource")
+                || block.has("searchResult")
+                || matches!(&*block.get("source").object().str("type"), "text" | "content");
+            if self.revises(!leaves.strings.is_empty()) {
+                texts.push((TextSite { value: block.json, block: Some(block.json) }, leaves.text().into()));
+            }
+            if leaves.strings.is_empty() {
+                self.add_media(block, result);
+            } else if !is_prose || leaves.hidden_tokens > 0 {
+                let is_unknown = !block::is_attachment(block) && kind != "browser_state";
+                result.opaque.push(Opaque { is_unknown, ..Opaque::new(block.json.raw(), leaves.hidden_tokens) });
+            }
+        }
+    }
+
+    fn add_media(&mut self, block: &Object<'_>, result: &mut ToolResult) {
+        match self.image(block) {
+            Some(image) => result.images.push(image),
+            None => result.opaque.push(block::opaque(block)),
+        }
+    }
 }
 
-/// The AI SDK keeps a result under `output.value`, or under `result` before its version 5.
-pub(super) fn read_ai_sdk<'a>(block: &Object<'a>) -> (Part, Site<'a>) {
-    let output = block.get("output").object();
-    let (holder, key) = match (output.has("value"), block.has("output")) {
-        (true, _) => (&output, "value"),
-        (false, true) => (block, "output"),
-        (false, false) => (block, "result"),
-    };
-    let kind = output.str("type");
-    let is_error = kind.starts_with("error") || kind == "execution-denied";
-    match read(holder, key, block.get("toolCallId"), Wrapping::Typed("text")) {
-        (Part::Result(result), site) if is_error => (Part::Result(result.with_error(true)), site),
-        read => read,
-    }
+fn text_at<'a>(value: Json<'a>, block: Option<Json<'a>>) -> (TextSite<'a>, Cow<'a, str>) {
+    (TextSite { value, block }, value.text())
 }
 
 /// Whether this is a content block, and not an element of the data that a tool returned.
 fn is_block(element: Json<'_>, wrapping: Wrapping) -> bool {
     let block = element.object();
-    wrapping == Wrapping::Untyped || ["type", "text", "stdout", "stderr"].iter().any(|key| block.has(key))
-}
-
-fn push_block<'a>(json: Json<'a>, result: &mut ToolResult, texts: &mut Vec<TextSite<'a>>) {
-    let block = json.object();
-    let value = block.first(&["text", "json"]);
-    if !value.is_null() {
-        texts.push(TextSite { value, block: Some(json) });
-    } else if block.has("stdout") || block.has("stderr") {
-        let streams = [block.get("stdout"), block.get("stderr")].into_iter();
-        let streams = streams.filter(|value| value.is_string() && value.raw() != "\"\"");
-        texts.extend(streams.map(|value| TextSite { value, block: None }));
-    } else {
-        push_media(&block, result);
-    }
-}
-
-fn push_media(block: &Object<'_>, result: &mut ToolResult) {
-    match block::media(block) {
-        Part::Image(image) => result.images.push(image),
-        Part::Opaque(opaque) => result.opaque.push(opaque),
-        _ => {}
-    }
+    let has_key = || ["type", "text", "stdout", "stderr"].iter().any(|key| block.has(key));
+    wrapping == Wrapping::Untyped || wrapping != Wrapping::Data && has_key()
 }

@@ -14,7 +14,7 @@ fn errors_name_the_place_and_the_cause() {
         (br#"{"turns": [], "id": 1}"#, r#"but found an object with "turns", "id""#),
         (b"42", "but found a number"),
         (br#"[{"role":"user","content":"a"}, 7]"#, "message 2: expected an object, but found a number"),
-        (br#"[{"type":"human","content":"a"}]"#, "message 1: it has no `role`"),
+        (br#"[{"sender":"human","content":"a"}]"#, "message 1: it has no `role`"),
         (br#"[{"role":"user","text":"a"}]"#, "message 1: it has no `content`"),
         (br#"[{"role":"user","content":7}]"#, "message 1: its content is a number"),
         (br#"[{"role":"assistant","tool_calls":[{"id":"a"}]}]"#, "message 1: its call 1 has no name"),

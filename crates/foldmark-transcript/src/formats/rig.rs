@@ -1,0 +1,63 @@
+//! rig's `Message`, as serde writes it.
+
+use super::spec::listing;
+use super::{Answer, Evidence, Spec};
+use crate::json::{Json, Object, quote};
+use crate::wire::{self, Reading, Wrapping, call_of};
+use crate::{Format, Role};
+
+pub(super) static SPEC: Spec = Spec {
+    once: Some(Format::OpenAiChat),
+    shows: |message, blocks| {
+        let has_origin = message.get("origin").object().has("api");
+        Evidence::Message.when(has_origin).or(Evidence::Block.of_types(blocks, &["toolcall", "toolresult"]))
+    },
+    read: |message, reading| {
+        wire::by_shape(message, reading)?;
+        reading.bind_reasoning(&message.get("origin").object(), &["api", "model"]);
+        Ok(())
+    },
+    read_block,
+    message: |role, text| match role {
+        Role::System => (Spec::PLAIN.message)(role, text),
+        _ => listing(role.name(), "content", [Wrapping::Typed("text").block(text)]),
+    },
+    answers: |answers| vec![listing("user", "content", answers.iter().map(answer))],
+    rules: |checker| checker.results_stand(|place| place.is_direct),
+    ..Spec::PLAIN
+};
+
+fn answer(answer: &Answer<'_>) -> String {
+    let ((_, name), id) = (answer.id_and_name(), answer.call.id().unwrap_or_default());
+    let call = match id.strip_prefix(LOCAL) {
+        Some(id) => format!(r#"{{"local":{}}}"#, quote(id)),
+        None => format!(r#"{{"provider":{}}}"#, quote(id)),
+    };
+    let (block, flag) =
+        (Wrapping::Typed("text").block(answer.text()), if answer.is_error { r#","is_error":true"# } else { "" });
+    format!(r#"{{"type":"toolresult","call":{call},"name":{name},"content":[{block}]{flag}}}"#)
+}
+
+/// Marks an id that rig issued because the provider sent none.
+const LOCAL: &str = "local:";
+
+fn id_of(id: Json<'_>) -> String {
+    let tagged = id.object();
+    match tagged.get("local").string() {
+        Some(local) => format!("{LOCAL}{local}"),
+        None => id.string().unwrap_or_else(|| tagged.str("provider")).into(),
+    }
+}
+
+fn read_block<'a>(block: &Object<'a>, reading: &mut Reading<'a>) -> bool {
+    let id = || id_of(block.first(&["call", "id"]));
+    match &*block.str("type") {
+        "toolcall" => {
+            let call = call_of(&block.get("function").object(), &["invalid_arguments", "arguments"], Json::NULL);
+            reading.push_call(call.with_id(id()), block);
+        }
+        "toolresult" => reading.push_result(block, "content", Json::NULL, Wrapping::Typed("text")).id = id().into(),
+        _ => return false,
+    }
+    true
+}
