@@ -111,16 +111,18 @@ impl Archive {
     /// The [text](Self::text) of each block, in one visit to the store. `None` for one that is missing or damaged.
     pub fn texts(&self, digests: &[Digest]) -> Result<Vec<Option<Text>>> {
         let reader = &mut *self.reader()?;
-        let read = |digest| Block::read(reader, digest).and_then(|block| block.into_text(reader, digest));
+        let messages = &mut Default::default();
+        let read =
+            |digest| Block::read(reader, digest).and_then(|block| block.into_shared_text(reader, digest, messages));
         digests.iter().map(read).map(unless_damaged).collect()
     }
 
     /// Those of the blocks whose text is missing or damaged. It is quicker than reading the texts.
     pub fn damaged(&self, digests: &[Digest]) -> Result<Vec<Digest>> {
         let reader = &mut *self.reader()?;
-        let mut damaged = Vec::new();
+        let (mut damaged, mut intact) = (Vec::new(), Default::default());
         for digest in digests {
-            if unless_damaged(Block::check(reader, digest))?.is_none() {
+            if unless_damaged(Block::check(reader, digest, &mut intact))?.is_none() {
                 damaged.push(*digest);
             }
         }

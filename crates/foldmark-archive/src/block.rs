@@ -1,6 +1,8 @@
 //! The stored form of a block: one JSON object that says what it is, so that its digest covers kind and format too.
 
 use std::borrow::Cow;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -99,6 +101,7 @@ struct Fields<'a> {
     format: Option<Format>,
     origin: Option<Origin>,
     payload: Option<String>,
+    reading: Option<u8>,
     #[serde(borrow)]
     message: Option<&'a RawValue>,
     passage: Option<usize>,
@@ -126,6 +129,7 @@ impl Block<'_> {
                 .field("format", &message.format())
                 .optional("origin", message.origin())
                 .optional("payload", message.payload())
+                .optional("reading", message.reading())
                 .raw("message", message.json()),
             Self::Passage { number, of } => object.field("passage", number).field("of", of),
             Self::Text(text) => Object::with_room_for(text).field("text", text),
@@ -143,8 +147,9 @@ impl Block<'_> {
 
     pub(crate) fn decode(bytes: &[u8]) -> Result<Block<'static>, String> {
         Ok(match serde_json::from_slice(bytes).map_err(|error| error.to_string())? {
-            Fields { format: Some(format), message: Some(json), origin, payload, .. } => {
-                let mut message = Message::from_json(format, json.get()).map_err(|error| error.to_string())?;
+            Fields { format: Some(format), message: Some(json), origin, payload, reading, .. } => {
+                let mut message =
+                    Message::from_stored(format, json.get(), reading).map_err(|error| error.to_string())?;
                 if let Some(origin) = origin.filter(|origin| message.origin() != Some(*origin)) {
                     message = message.with_origin(origin);
                 }
@@ -171,25 +176,42 @@ impl Block<'_> {
             .map_err(|cause| Error::corrupt(Shelf::Blocks.describe(digest), reader.place(Shelf::Blocks), cause))
     }
 
-    /// Checks a block, and the message that holds it if it is a passage, without parsing a message.
-    pub(crate) fn check(reader: &mut dyn Reader, digest: &Digest) -> Result<()> {
+    /// Checks a block, and the message that holds it if it is a passage, without parsing a message. Messages that
+    /// are known to be `intact` are not read again.
+    pub(crate) fn check(reader: &mut dyn Reader, digest: &Digest, intact: &mut HashSet<Digest>) -> Result<()> {
         let bytes = fetch(reader, Shelf::Blocks, digest)?;
-        match bytes.starts_with(opening::PASSAGE).then(|| Block::decode(&bytes)) {
-            Some(Ok(Block::Passage { of, .. })) => fetch(reader, Shelf::Blocks, &of).map(drop),
-            _ => Ok(()),
+        if let Some(Ok(Block::Passage { of, .. })) = bytes.starts_with(opening::PASSAGE).then(|| Block::decode(&bytes))
+            && !intact.contains(&of)
+        {
+            fetch(reader, Shelf::Blocks, &of)?;
+            intact.insert(of);
         }
+        Ok(())
     }
 
     /// The text that `digest`, this block's address, stands for.
     pub(crate) fn into_text(self, reader: &mut dyn Reader, digest: &Digest) -> Result<Text> {
+        self.into_shared_text(reader, digest, &mut HashMap::new())
+    }
+
+    /// The same, where passages share the `messages` that have been read for others.
+    pub(crate) fn into_shared_text(
+        self,
+        reader: &mut dyn Reader,
+        digest: &Digest,
+        messages: &mut HashMap<Digest, Message>,
+    ) -> Result<Text> {
         match self {
             Self::Message(message) => {
                 let number = main_passage(&message).unwrap_or(usize::MAX);
                 Ok(Text::passage(message, number))
             }
-            Self::Passage { number, of } => match Block::read(reader, &of)? {
-                Block::Message(message) => Ok(Text::passage(message, number)),
-                _ => Err(wrong_kind(&of, "a message")),
+            Self::Passage { number, of } => match messages.entry(of) {
+                Entry::Occupied(read) => Ok(Text::passage(read.get().clone(), number)),
+                Entry::Vacant(unread) => match Block::read(reader, &of)? {
+                    Block::Message(message) => Ok(Text::passage(unread.insert(message).clone(), number)),
+                    _ => Err(wrong_kind(&of, "a message")),
+                },
             },
             Self::Text(text) | Self::Index(text) | Self::Reasoning(text, _) => Ok(Text::owned(text.into_owned())),
             Self::Bytes(bytes) => Ok(Text::owned(foldmark_transcript::text::decode(&bytes).into_owned())),

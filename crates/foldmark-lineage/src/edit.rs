@@ -1,7 +1,9 @@
 //! A compaction as an edit of the caller's list of messages.
 
-use foldmark_transcript::{Format, Message, Part, Transcript};
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use foldmark_transcript::{Format, Message, Part, Transcript, steps};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 /// The two edits that a kept message can get. Applying them twice is the same as once.
@@ -10,7 +12,16 @@ pub(crate) struct Changes {
     /// Reasoning that the provider would refuse after a changed prefix is removed.
     pub(crate) strip: bool,
     /// These parts get another text.
-    pub(crate) replaced: Vec<(usize, String)>,
+    #[serde(serialize_with = "as_pairs", deserialize_with = "from_pairs")]
+    pub(crate) replaced: BTreeMap<usize, String>,
+}
+
+fn as_pairs<S: Serializer>(texts: &BTreeMap<usize, String>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(texts)
+}
+
+fn from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<usize, String>, D::Error> {
+    Vec::deserialize(deserializer).map(BTreeMap::from_iter)
 }
 
 impl Changes {
@@ -20,21 +31,23 @@ impl Changes {
 
     /// `None` if nothing is left of the message.
     pub(crate) fn apply(&self, message: &Message) -> Option<Message> {
-        let mut message = message.clone();
-        for (part, text) in &self.replaced {
-            let results_before =
-                message.parts().iter().take(*part).filter(|part| matches!(part, Part::Result(_))).count();
-            message = match message.parts().get(*part) {
-                Some(Part::Result(result)) if result.text() != text => message.with_result_text(results_before, text),
-                Some(Part::Text(old)) if old != text => message.with_part_text(*part, text)?,
-                _ => message,
-            };
-        }
+        let mut texts = self.new_to(message).peekable();
+        let message = if texts.peek().is_some() { message.with_part_texts(texts)? } else { message.clone() };
         if self.strip && bound_reasoning(&message).next().is_some() {
             message.without_bound_reasoning()
         } else {
             Some(message)
         }
+    }
+
+    /// The texts that `message` does not have yet.
+    fn new_to(&self, message: &Message) -> impl Iterator<Item = (usize, &str)> {
+        let texts = self.replaced.iter().map(|(part, text)| (*part, text.as_str()));
+        texts.filter(|(part, text)| match message.parts().get(*part) {
+            Some(Part::Result(result)) => result.text() != *text,
+            Some(Part::Text(old)) => old != text,
+            _ => false,
+        })
     }
 }
 
@@ -55,7 +68,11 @@ pub struct Edit {
     pub record: Option<String>,
     /// The record goes in front of the text of the first kept message, since roles must alternate.
     pub merged: bool,
-    /// The messages after the record.
+    /// How many of the kept messages go before the record: those up to the provider's own compaction, if one is
+    /// among them, since it ignores what precedes that.
+    #[serde(default)]
+    pub before_record: usize,
+    /// The messages that stay.
     pub kept: Vec<Kept>,
 }
 
@@ -74,13 +91,10 @@ pub struct Kept {
 impl Kept {
     /// What `changes` do to `message`, leaving out whatever it has undergone already.
     pub(crate) fn new(index: usize, message: &Message, changes: &Changes) -> Kept {
-        let differs = |(part, text): &&(usize, String)| match message.parts().get(*part) {
-            Some(Part::Result(result)) => result.text() != text,
-            Some(Part::Text(old)) => old != text,
-            _ => false,
-        };
-        let (emptied, replaced): (Vec<_>, Vec<_>) =
-            changes.replaced.iter().filter(differs).cloned().partition(|(_, text)| text.trim().is_empty());
+        let (emptied, replaced): (Vec<_>, Vec<_>) = changes
+            .new_to(message)
+            .map(|(part, text)| (part, text.to_owned()))
+            .partition(|(_, text)| text.trim().is_empty());
         let stripped = bound_reasoning(message).filter(|_| changes.strip);
         Kept { index, removed: stripped.chain(emptied.into_iter().map(|(part, _)| part)).collect(), replaced }
     }
@@ -95,7 +109,7 @@ impl Kept {
 impl Edit {
     /// An edit with these fields.
     pub fn new(leading: usize, record: Option<String>, merged: bool, kept: Vec<Kept>) -> Edit {
-        Edit { leading, record, merged, kept }
+        Edit { leading, record, merged, before_record: 0, kept }
     }
 
     /// Applies the edit to the JSON messages that the compacted transcript was read from.
@@ -107,23 +121,39 @@ impl Edit {
         let messages: Vec<Message> = messages.iter().map(read).collect::<Result<_, _>>()?;
         let kept = self.kept.iter().filter_map(|kept| kept.apply(messages.get(kept.index)?));
         let leading = messages.iter().take(self.leading).cloned();
-        let all = leading.chain(behind_record(format, self.record.as_deref(), self.merged, kept.collect()));
-        let list = Transcript::from_messages(all.collect()).to_value();
+        let all = leading.chain(with_record(format, self.record.as_deref(), self.merged, kept.collect()));
+        let list = Transcript::from_messages(messages.clone()).with_messages(all.collect()).to_value();
         Ok(if let Value::Array(values) = list { values } else { Vec::new() })
     }
 }
 
-/// The record, if there is one, and then `messages`.
-pub(crate) fn behind_record(
-    format: Format,
-    record: Option<&str>,
-    merged: bool,
-    mut messages: Vec<Message>,
-) -> Vec<Message> {
-    match (record, messages.first_mut()) {
-        (Some(record), Some(first)) if merged => *first = first.with_leading_text(record),
-        (Some(record), _) => messages.insert(0, Message::user_text(format, record)),
+/// The ends of the steps that hold a provider's own compaction, and that a user's message may follow.
+pub(crate) fn compaction_ends(messages: &[Message]) -> Vec<usize> {
+    let steps = if messages.iter().any(is_compaction) { steps(messages) } else { Vec::new() };
+    let answered = steps.iter().filter(|step| step.exchanges().iter().all(|exchange| exchange.result.is_some()));
+    answered
+        .map(|step| step.range())
+        .filter(|step| messages[step.clone()].iter().any(is_compaction))
+        .map(|step| step.end)
+        .collect()
+}
+
+pub(crate) fn is_compaction(message: &Message) -> bool {
+    message.parts().iter().any(|part| matches!(part, Part::Opaque(item) if item.must_stay()))
+}
+
+/// Where the record goes among the `kept` messages.
+pub(crate) fn record_index(kept: &[Message]) -> usize {
+    compaction_ends(kept).pop().unwrap_or(0)
+}
+
+/// The `kept` messages with the record, if there is one, in its place.
+pub(crate) fn with_record(format: Format, record: Option<&str>, merged: bool, mut kept: Vec<Message>) -> Vec<Message> {
+    let at = record_index(&kept);
+    match (record, kept.get_mut(at)) {
+        (Some(record), Some(next)) if merged => *next = next.with_leading_text(record),
+        (Some(record), _) => kept.insert(at, Message::user_text(format, record)),
         (None, _) => {}
     }
-    messages
+    kept
 }

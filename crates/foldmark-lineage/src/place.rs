@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use foldmark_archive::Digest;
 use foldmark_packets::{Frame, Packet};
-use foldmark_transcript::{Message, Origin, Part, Role, Transcript};
+use foldmark_transcript::{Message, Origin, Part, PartAt, Role, Transcript};
 
 use crate::checkpoint::{Listed, Stayed, Tree};
+use crate::edit::{compaction_ends, is_compaction};
 use crate::error::unless_damaged;
 use crate::state::State;
 use crate::view::must_lead;
@@ -125,11 +126,17 @@ impl Lineage {
         let mut view = View { leading, strict_alternation: self.strict_alternation, ..View::untouched(transcript) };
         let mut rest: Vec<(usize, Message)> = messages.iter().cloned().enumerate().skip(leading).collect();
         if let Some(Found { index, part, remainder, saved }) = self.find_record(messages, leading, tree)? {
-            rest.drain(..=index - leading);
-            if let Some(message) = messages[index].with_part_text(part, &remainder) {
-                rest.insert(0, (index, message));
-            }
-            (view.leading, view.carrier) = (index, Some((part, remainder)));
+            // Kept messages stand before the record only as far as the provider's own compaction.
+            let first_kept = saved.body.kept.iter().find_map(|stayed| stayed.shown);
+            let start = messages[..index].iter().rposition(is_compaction).and_then(|compaction| {
+                messages[..=compaction].iter().position(|message| Some(message.identity()) == first_kept)
+            });
+            view.leading = start.unwrap_or(index);
+            let without_record = |(at, message): (usize, &Message)| {
+                Some((at, if at == index { message.with_part_text(part, &remainder)? } else { message.clone() }))
+            };
+            rest = messages.iter().enumerate().skip(view.leading).filter_map(without_record).collect();
+            view.carrier = Some((PartAt { message: index, part }, remainder));
             rest = view.seat_kept(saved, rest);
         }
         let mut keys = HashMap::from([(view.covered, view.key)]);
@@ -140,10 +147,11 @@ impl Lineage {
         Ok((view, keys))
     }
 
-    /// A known record among the opening messages.
+    /// A known record among the opening messages, or those that follow a provider's own compaction.
     fn find_record(&self, messages: &[Message], leading: usize, tree: &Tree) -> Result<Option<Found>> {
-        let opening =
-            messages.iter().enumerate().skip(leading).take_while(|(_, message)| message.role() != Role::Assistant);
+        let opening = [leading].into_iter().chain(compaction_ends(messages)).flat_map(|start| {
+            messages.iter().enumerate().skip(start).take_while(|(_, message)| message.role() != Role::Assistant)
+        });
         let may_hold = |message: &Message| message.role() == Role::User && message.origin() != Some(Origin::Tool);
         for (index, message) in opening.filter(|(_, message)| may_hold(message)) {
             for (part, content) in message.parts().iter().enumerate() {

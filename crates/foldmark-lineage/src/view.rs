@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use foldmark_archive::Digest;
-use foldmark_transcript::{Message, Part, Role, TokenCounter, Transcript};
+use foldmark_transcript::{Message, PartAt, Role, TokenCounter, Transcript};
 
 use crate::checkpoint::Stayed;
-use crate::edit::{Changes, behind_record, bound_reasoning};
+use crate::edit::{Changes, bound_reasoning, is_compaction, record_index, with_record};
 use crate::{Edit, Kept, Key, Saved};
 
 /// A message after the record, with the edits that it gets.
@@ -40,8 +40,7 @@ impl Entry {
 
     /// Gives the result or text part at index `part` another text.
     pub fn replace(&mut self, part: usize, text: String) {
-        self.changes.replaced.retain(|(other, _)| *other != part);
-        self.changes.replaced.push((part, text));
+        self.changes.replaced.insert(part, text);
     }
 
     /// Removes any reasoning that the provider would refuse once the messages before it have changed.
@@ -78,8 +77,8 @@ pub struct View {
     pub(crate) key: Key,
     pub(crate) covered: usize,
     pub(crate) as_given: bool,
-    /// The part of the first message that held the record, and its text without it.
-    pub(crate) carrier: Option<(usize, String)>,
+    /// The part that held the record, and its text without it.
+    pub(crate) carrier: Option<(PartAt, String)>,
     /// How many entries have come since it was placed, and the new text of any message that changed since.
     pub(crate) late: usize,
     pub(crate) rewritten: Vec<Message>,
@@ -139,6 +138,11 @@ impl View {
         &self.losses
     }
 
+    /// The length of the whole history, not counting leading system text.
+    pub fn history_len(&self) -> usize {
+        self.covered
+    }
+
     /// Whether the caller's messages are this view already.
     pub fn is_as_given(&self) -> bool {
         self.as_given
@@ -157,7 +161,7 @@ impl View {
 
     /// What would be sent with `record`, and then `kept`, after the leading messages.
     pub fn with_record(&self, record: Option<&str>, kept: Vec<Message>) -> Transcript {
-        let rest = behind_record(self.transcript.format(), record, self.merges(kept.first()), kept);
+        let rest = with_record(self.transcript.format(), record, self.merges(&kept), kept);
         self.transcript
             .with_messages(self.transcript.messages().iter().take(self.leading).cloned().chain(rest).collect())
     }
@@ -166,7 +170,7 @@ impl View {
     pub fn present(&self) -> (Transcript, Edit) {
         let messages = self.transcript.messages();
         if self.as_given {
-            let edit = Edit { leading: messages.len(), record: None, merged: false, kept: Vec::new() };
+            let edit = Edit::new(messages.len(), None, false, Vec::new());
             return (self.transcript.clone(), edit);
         }
         let (mut kept, mut shown) = (Vec::new(), Vec::new());
@@ -177,13 +181,15 @@ impl View {
                 continue;
             };
             let mut changes = entry.changes.clone();
-            changes.replaced.extend(self.carrier.clone().filter(|_| index == self.leading));
+            let carrier = self.carrier.as_ref().filter(|(at, _)| at.message == index);
+            changes.replaced.extend(carrier.map(|(at, remainder)| (at.part, remainder.clone())));
             kept.push(Kept::new(index, given, &changes));
             shown.push(message);
         }
         let record = self.base().map(Saved::record);
-        let merged = record.is_some() && self.merges(shown.first());
-        let edit = Edit { leading: self.leading, record: record.map(str::to_owned), merged, kept };
+        let merged = record.is_some() && self.merges(&shown);
+        let before_record = record.map_or(0, |_| record_index(&shown));
+        let edit = Edit { leading: self.leading, record: record.map(str::to_owned), merged, before_record, kept };
         (self.with_record(record, shown), edit)
     }
 
@@ -214,9 +220,12 @@ impl View {
     }
 
     /// Whether the record must share a message with what follows it.
-    pub(crate) fn merges(&self, first: Option<&Message>) -> bool {
+    pub(crate) fn merges(&self, kept: &[Message]) -> bool {
         let strict = self.strict_alternation || self.transcript.format().alternates_strictly();
-        strict && first.is_some_and(|first| first.role() == Role::User && first.results().next().is_none())
+        strict
+            && kept
+                .get(record_index(kept))
+                .is_some_and(|next| next.role() == Role::User && next.results().next().is_none())
     }
 
     pub(crate) fn push(&mut self, index: usize, message: &Message) {
@@ -248,6 +257,5 @@ impl View {
 
 /// System text, or a provider's own compaction, which only the provider can read. At the start, it stays there.
 pub(crate) fn must_lead(message: &Message) -> bool {
-    let is_sealed = |part: &Part| matches!(part, Part::Opaque(item) if item.must_stay());
-    message.role() == Role::System || message.calls().next().is_none() && message.parts().iter().any(is_sealed)
+    message.role() == Role::System || message.calls().next().is_none() && is_compaction(message)
 }

@@ -58,7 +58,7 @@ fn index_line(number: usize, messages: &[Message], stored: &[Stored], handles: &
         for (at, passage) in message.passages().iter().enumerate() {
             let speaker = match (passage.kind(), message.origin(), message.role()) {
                 (PassageKind::Reasoning, ..) => continue,
-                (PassageKind::Result, ..) | (_, Some(Origin::Tool), _) => "result",
+                (PassageKind::Result | PassageKind::Opaque, ..) | (_, Some(Origin::Tool), _) => "result",
                 (_, Some(Origin::Harness | Origin::Record), _) | (.., Role::System) => "harness",
                 (.., Role::Assistant) => "assistant",
                 _ => "user",

@@ -68,6 +68,10 @@ impl Act {
         let kind = self.action.kind;
         let text = reply.source.text();
         let mut envelope = envelope::open(text, &self.action, wordings);
+        if let Some(json) = reply.source.unfolded_from() {
+            let folded = envelope::open(json, &self.action, wordings);
+            (envelope.state, envelope.process) = (folded.state, folded.process);
+        }
         envelope.state = envelope::hosted_state(reply.source.message()).or(envelope.state);
         let output = reply.source.unwrapped(&envelope);
         let work = polled.unwrap_or(&self.action);

@@ -27,18 +27,20 @@ pub struct Packet {
     pub acts: Vec<Act>,
     /// The processes whose end it shows, by a poll, a wait, a kill or a harness's notice.
     pub ended: Vec<Ended>,
-    /// It cannot be drained: a call is pending, or an item is unreadable to us.
+    /// It cannot be drained: a call is pending, a setting is in force, or an item is unreadable to us.
     pub held: bool,
     /// The earlier packet that made a call whose result arrives here.
     pub answers: Option<usize>,
     /// The assistant's next message follows at once.
     continues: bool,
+    /// It ends on the assistant's words, after any results.
+    has_last_word: bool,
 }
 
 impl Packet {
-    /// The assistant spoke and called nothing, which ends its turn.
+    /// The assistant spoke and left nothing to be run, which ends its turn.
     pub fn ends_turn(&self) -> bool {
-        self.role == Role::Assistant && self.acts.is_empty() && !self.continues
+        self.role == Role::Assistant && (self.acts.is_empty() || self.has_last_word) && !self.continues
     }
 
     /// All of its sources: what was said, then each call and result.
@@ -53,7 +55,7 @@ impl Packet {
 
     /// The text in which an assistant that has no tools would write its call.
     fn prompt(&self) -> &str {
-        self.said.last().filter(|_| self.ends_turn()).map_or("", Source::text)
+        self.said.last().filter(|said| self.ends_turn() && said.origin != Origin::Tool).map_or("", Source::text)
     }
 }
 
@@ -92,15 +94,20 @@ struct Grouper<'a> {
 
 impl<'a> Grouper<'a> {
     fn add(&mut self, step: &Step) {
+        let last = &self.messages[step.range().end - 1];
         let mut packet = Packet {
             messages: step.range(),
             stored: self.stored[step.range()].to_vec(),
             role: self.messages[step.range().start].role(),
-            said: step.range().flat_map(|message| self.said_in(message)).collect(),
+            said: step.range().filter(|_| !step.has_lapsed()).flat_map(|message| self.said_in(message)).collect(),
             acts: Vec::with_capacity(step.exchanges().len()),
             ended: Vec::new(),
             held: false,
             answers: None,
+            has_last_word: last.role() == Role::Assistant
+                && last.calls().next().is_none()
+                && matches!(last.parts().last(), Some(Part::Text(_)))
+                && step.exchanges().iter().all(|it| it.result.is_some()),
             continues: self.messages.get(step.range().end).is_some_and(|next| next.role() == Role::Assistant),
         };
         let notes = packet.said.iter().filter(|said| said.origin == Origin::Harness && packet.role != Role::System);
@@ -108,11 +115,10 @@ impl<'a> Grouper<'a> {
         self.add_acts(step, &mut packet);
         packet.said.shrink_to_fit();
         let unanswered = step.exchanges().iter().any(|exchange| exchange.result.is_none());
-        let mut parts = self.messages[step.range()].iter().flat_map(Message::parts);
-        packet.held = unanswered && step.range().end == self.messages.len()
-            || parts.any(|part| matches!(part, Part::Opaque(opaque) if opaque.must_stay()));
+        packet.held = unanswered && step.range().end == self.messages.len() || step.must_stay();
 
         let is_output = packet.acts.is_empty() && packet.said.first().is_some_and(|said| said.origin == Origin::Tool);
+        packet.said.extend(step.range().flat_map(|message| self.attached_to(message)));
         match self.packets.pop_if(|previous| is_output && (previous.ends_turn() || previous.unanswered().is_some())) {
             Some(previous) => self.join(previous, packet),
             None => self.packets.push(packet),
@@ -127,7 +133,9 @@ impl<'a> Grouper<'a> {
         {
             let action = written::action(packet.prompt(), source.text(), &self.provenance.tools);
             packet.acts.push(Act::pending(action, None, Linkage::Fallback));
-            self.answer(&mut packet, 0, &Reply { source, is_error: false });
+            let act = packet.acts.len() - 1;
+            packet.has_last_word = false;
+            self.answer(&mut packet, act, &Reply { source, is_error: false });
         }
         for source in said {
             match packet.unanswered().filter(|_| source.origin == Origin::Tool) {
@@ -251,6 +259,16 @@ impl<'a> Grouper<'a> {
         said
     }
 
+    /// The texts of documents, and of blocks that are not understood.
+    fn attached_to(&self, message: usize) -> impl Iterator<Item = Source> {
+        self.messages[message].parts().iter().enumerate().filter_map(move |(part, content)| match content {
+            Part::Opaque(opaque) if opaque.origin() != Origin::Harness => {
+                self.source(PartAt { message, part }, opaque.origin())
+            }
+            _ => None,
+        })
+    }
+
     /// An image that the user sent with no words. After a call it is taken for that call's screenshot.
     fn wordless_request(&self, at: usize) -> Option<Source> {
         let message = &self.messages[at];
@@ -271,11 +289,16 @@ impl<'a> Grouper<'a> {
 
     fn source(&self, at: PartAt, origin: Origin) -> Option<Source> {
         let message = self.messages.get(at.message)?;
-        message.passages().iter().enumerate().find_map(|(passage, candidate)| {
-            let (_, bytes) = candidate.segments().iter().find(|(part, _)| *part == at.part)?;
+        let passages = message.passages();
+        let holding = |passage: usize| {
+            let segments = passages.get(passage)?.segments();
+            let (_, bytes) = &segments[segments.binary_search_by_key(&at.part, |(part, _)| *part).ok()?];
             let block = self.stored[at.message].passage(passage);
             Some(Source::new(origin, block, bytes.clone(), message.clone(), passage))
-        })
+        };
+        // Passages are in the order of their first parts, and only the prose has several.
+        let started = passages.partition_point(|it| it.segments().first().is_some_and(|(part, _)| *part <= at.part));
+        holding(started.checked_sub(1)?).or_else(|| holding(passages.iter().position(|it| it.segments().len() > 1)?))
     }
 }
 

@@ -113,9 +113,19 @@ impl Source {
 
     /// The call whose text this is.
     pub(crate) fn call(&self) -> Option<&Call> {
+        if let Part::Call(call) = self.whole_part()? { Some(call) } else { None }
+    }
+
+    /// The JSON that a tool returned, if this is all of it and is shown otherwise.
+    pub(crate) fn unfolded_from(&self) -> Option<&str> {
+        let Part::Result(result) = self.whole_part()? else { return None };
+        (!std::ptr::eq(result.text(), result.readable_text())).then(|| result.text())
+    }
+
+    fn whole_part(&self) -> Option<&Part> {
         let segments = self.message.passages().get(self.passage)?.segments();
-        let (part, _) = segments.iter().find(|(_, bytes)| *bytes == self.bytes)?;
-        if let Part::Call(call) = self.message.parts().get(*part)? { Some(call) } else { None }
+        let (part, bytes) = segments.get(segments.partition_point(|(_, bytes)| bytes.start < self.bytes.start))?;
+        self.message.parts().get(*part).filter(|_| *bytes == self.bytes)
     }
 
     /// The output within this result.

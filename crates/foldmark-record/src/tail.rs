@@ -1,9 +1,11 @@
 //! Chooses the messages that stay as they are: the newest whole steps and every pending call.
 
+use std::collections::HashMap;
+
 use foldmark_archive::{Archive, Batch, Error, RecallTools};
 use foldmark_condense::{Focus, condense};
 use foldmark_lineage::Entry;
-use foldmark_packets::{Lane, Lanes, Packet, latest_request};
+use foldmark_packets::{Act, Lane, Lanes, Packet, Source, latest_request};
 use foldmark_transcript::{Message, Origin, Part, Role, TokenCounter};
 
 /// A view of fewer tokens would hold little more than its handle.
@@ -173,9 +175,10 @@ impl Recent<'_> {
         let packet = &self.packets[at];
         let mut batch = Batch::default();
         let mut results = Vec::new();
+        let acts = acts_by_output(packet);
         for (entry, original) in self.originals[packet.messages.clone()].iter().enumerate() {
             batch.add_message(original);
-            results.extend(narrowable(packet, original).map(|(part, text, act)| (entry, part, text, act)));
+            results.extend(narrowable(&acts, original).map(|(part, text, act)| (entry, part, text, act)));
         }
         let handles = self.archive.handles(&batch)?;
         let mut bare = step.entries.clone();
@@ -201,18 +204,25 @@ impl Recent<'_> {
     }
 }
 
+/// The acts whose results hold none of the user's words, by the address of the result's passage.
+fn acts_by_output(packet: &Packet) -> HashMap<*const str, &Act> {
+    let address = |source: &Source| std::ptr::from_ref(source.passage());
+    let results = packet.acts.iter().rev().filter_map(|act| Some((address(act.result.as_ref()?), act)));
+    let mut acts: HashMap<_, _> = results.collect();
+    packet.said.iter().filter(|said| said.origin == Origin::User).for_each(|said| _ = acts.remove(&address(said)));
+    acts
+}
+
 /// The parts of `message` that are plain tool output, each with its text and its act.
 fn narrowable<'a>(
-    packet: &'a Packet,
+    acts: &HashMap<*const str, &'a Act>,
     message: &'a Message,
-) -> impl Iterator<Item = (usize, &'a str, &'a foldmark_packets::Act)> {
+) -> impl Iterator<Item = (usize, &'a str, &'a Act)> {
     message.passages().iter().filter_map(move |passage| {
         let [(part, _)] = passage.segments() else { return None };
-        let is_this = |source: &foldmark_packets::Source| std::ptr::eq(source.passage(), passage.text());
-        let act = packet.acts.iter().find(|act| act.result.as_ref().is_some_and(is_this))?;
-        let is_users = packet.said.iter().any(|said| said.origin == Origin::User && is_this(said));
+        let act = *acts.get(&std::ptr::from_ref(passage.text()))?;
         let is_structured = matches!(message.parts().get(*part), Some(Part::Result(result)) if result.is_structured());
-        (!is_users && !is_structured).then_some((*part, passage.text(), act))
+        (!is_structured).then_some((*part, passage.text(), act))
     })
 }
 

@@ -1,7 +1,7 @@
 //! foldmark's own JSON for a message. Archives hold it, so it is a stored format with a version.
 
 use super::{Answer, Evidence, Spec};
-use crate::json::{Json, Object, quote};
+use crate::json::{Object, quote};
 use crate::usage::UsageKeys;
 use crate::wire::{Reading, Site, Wrapping, call_of};
 use crate::{Call, Fingerprint, Image, Opaque, Origin, Part, Reasoning, Role, ToolResult};

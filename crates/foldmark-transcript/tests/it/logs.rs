@@ -241,3 +241,94 @@ mod pi {
         assert_eq!(live(&lines, Format::Anthropic), ["Harness: summary", "kept"]);
     }
 }
+
+/// Each message as its role or stated origin, and its passages.
+fn told(transcript: &Transcript) -> Vec<String> {
+    let tell = |message: &foldmark_transcript::Message| {
+        let who = message.origin().map_or(format!("{:?}", message.role()), |origin| format!("{origin:?}"));
+        let passages: Vec<_> = message.passages().iter().map(|passage| passage.text()).collect();
+        format!("{who}: {}", passages.join(" / ").replace('\n', " "))
+    };
+    transcript.messages().iter().map(tell).collect()
+}
+
+#[test]
+fn an_opencode_export_is_read_from_its_summary() {
+    let text = |text: &str| json!({"type": "text", "text": text});
+    let tool = |id: &str, state: Value| json!({"type": "tool", "callID": id, "tool": "bash", "state": state});
+    let export = json!({"info": {"id": "ses_1"}, "messages": [
+        {"info": {"id": "1", "role": "user"}, "parts": [text("old")]},
+        {"info": {"id": "2", "role": "user"}, "parts": [text("kept"), {"type": "text", "text": "file", "synthetic": true}]},
+        {"info": {"id": "3", "role": "user"}, "parts": [{"type": "compaction", "tail_start_id": "2"}]},
+        {"info": {"id": "4", "role": "assistant", "summary": true, "finish": "stop"}, "parts": [text("so far")]},
+        {"info": {"id": "5", "role": "assistant"}, "parts": [
+            {"type": "step-start"}, tool("a", json!({"status": "completed", "input": {"command": "ls"}, "output": "a.rs"})),
+            {"type": "step-start"}, text("again"), tool("b", json!({"status": "running", "input": {}}))]},
+        {"info": {"id": "6", "role": "user"}, "parts": [text("stop")]},
+    ]});
+    let live = Transcript::from_value(&export).unwrap();
+    let expected = [
+        "Harness: so far",
+        "User: kept",
+        "Harness: file",
+        "Assistant: call bash command: ls",
+        "User: a.rs",
+        "Assistant: again call bash",
+        "User: [no result was recorded]",
+        "User: stop",
+    ];
+    assert_eq!((told(&live), check(&live, false)), (expected.map(String::from).to_vec(), vec![]));
+    assert_eq!(told(&Transcript::parse_log_history(export.to_string()).unwrap())[0], "User: old");
+}
+
+#[test]
+fn a_gemini_cli_chat_is_read_as_an_object_or_as_lines() {
+    let user = |id: &str, content: Value| json!({"id": id, "timestamp": "t", "type": "user", "content": content});
+    let response = json!([{"functionResponse": {"id": "a", "name": "ls", "response": {"output": "a.rs"}}}]);
+    let reply = |calls: Value| json!({"id": "2", "timestamp": "t", "type": "gemini", "content": "Looking.", "toolCalls": calls});
+    let (first, echo, last) =
+        (user("1", "go".into()), user("3", response.clone()), user("5", json!([{"text": "next"}])));
+    let called = reply(
+        json!([{"id": "a", "name": "ls", "args": {}, "result": response}, {"id": "b", "name": "ls", "args": {}}]),
+    );
+    let notice = json!({"id": "0", "timestamp": "t", "type": "info", "content": "Update available"});
+    let object = json!({"sessionId": "s", "projectHash": "p", "messages": [notice, first, called, last]}).to_string();
+    let lines = [
+        json!({"sessionId": "s", "projectHash": "p"}),
+        first,
+        reply(json!([])),
+        called,
+        echo,
+        user("4", "oops".into()),
+        json!({"$rewindTo": "4"}),
+        last,
+    ];
+    for chat in [object, lines.map(|line| format!("{line}\n")).concat()] {
+        let live = Transcript::parse(chat).unwrap();
+        assert_eq!(
+            told(&live),
+            ["User: go", "Assistant: Looking. call ls call ls", "User: a.rs / [no result was recorded]", "User: next"]
+        );
+        assert_eq!((live.format(), check(&live, false)), (Format::Gemini, vec![]));
+    }
+}
+
+#[test]
+fn an_adk_session_is_read_from_its_compaction() {
+    let event = |time: u32, author: &str, role: &str, part: Value| json!({"invocation_id": format!("e{time}"), "author": author, "timestamp": time, "content": {"role": role, "parts": [part]}});
+    let summary = json!({"start_timestamp": 1, "end_timestamp": 1, "compacted_content": {"role": "model", "parts": [{"text": "so far"}]}});
+    let session = json!({"id": "s", "app_name": "a", "events": [
+        event(1, "user", "user", json!({"text": "old"})),
+        event(2, "user", "user", json!({"text": "go", "function_call": null})),
+        event(3, "agent", "model", json!({"text": null, "function_call": {"name": "ls", "args": {}}})),
+        event(4, "agent", "user", json!({"function_response": {"name": "ls", "response": {"result": "a.rs"}}})),
+        {"invocation_id": "e5", "author": "agent", "partial": true, "content": {"role": "model", "parts": [{"text": "Do"}]}},
+        {"invocation_id": "e6", "author": "user", "timestamp": 6, "actions": {"compaction": summary}},
+        event(7, "user", "user", json!({"text": "oops"})),
+        {"invocation_id": "e8", "author": "user", "actions": {"rewind_before_invocation_id": "e7"}},
+    ]});
+    let live = Transcript::from_value(&session).unwrap();
+    assert_eq!(told(&live), ["Harness: so far", "User: go", "Assistant: call ls", "User: a.rs"]);
+    assert_eq!(check(&live, false), []);
+    assert_eq!(told(&Transcript::parse_log_history(session.to_string()).unwrap()).len(), 6);
+}

@@ -42,6 +42,45 @@ fn values_of_secret_names_are_masked() {
 }
 
 #[test]
+fn the_vaguer_a_name_the_more_random_its_value_must_be() {
+    let masked = |place: &str, secret: &str| mask(&place.replace('§', secret)) == place.replace('§', "[REDACTED]");
+    let vague = [
+        "OPENAI_KEY=§",
+        "API_KEY_PROD=§",
+        "SECRET_KEY_BASE=§",
+        "maps_key: \"§\"",
+        "GITHUB_TOKEN_RELEASE_BOT=§",
+        "SERVICE_CREDENTIALS=§",
+        "git clone https://§@github.com/a/b",
+        "Cookie: theme=dark; sid=§; lang=en-US",
+        "set-cookie: session=§; Max-Age=31536000; Path=/",
+        "curl --cookie 'auth=§' localhost",
+    ];
+    for place in vague {
+        assert!(masked(place, &random(24)) && masked(place, &"9f86d081884c7d65".repeat(2)), "{place}");
+        assert!(!masked(place, "billing_report"), "{place}");
+    }
+    let passwords = [
+        "POSTGRES_PASSWORD: §",
+        "env:\n  - DB_PASSWORD_PROD=§\n",
+        "db:\n  password: §\r\n",
+        "Server=db;Pwd=§;Uid=app",
+        "host=db;password=§;",
+        "Password=§;",
+        "SMTP_PASS=§",
+        "db_pass = '§'",
+    ];
+    for place in passwords {
+        assert!(masked(place, "correcthorse"), "{place}");
+    }
+    let plain = "test_reset_password: FAILED\nreset_password: PASSED\nfirst_pass = 'forward'\nlint_pass = \"unused\"\n\
+        git checkout sk-1234-fix-login-redirect-loop\nPWD=/tmp/q7Zk2Xw9Lm4T\nPASSWORD_HASHER=bcrypt\nTOKEN_EXPIRY=864000000000\n\
+        cache_key: 9f86d081884c7d659a2f\nAPI_KEY_ID=9f86d081884c7d659a2f\nISSUE_KEY=PLATFORM-12345\nS3_KEY=exports/q7Zk2Xw9Lm4T.csv\n\
+        ssh://deploy-bot-production@host\n    password: SecretString\nTOKEN_ENDPOINT=https://a1b2c3d4.example/oauth2\n";
+    assert_eq!(mask(plain), plain);
+}
+
+#[test]
 fn a_colour_code_does_not_hide_a_token() {
     assert_eq!(mask(&format!("\x1b[1;31mghp_{}\x1b[0m", random(36))), "\x1b[1;31m[REDACTED]\x1b[0m");
 }
@@ -86,7 +125,7 @@ proptest! {
 
     #[test]
     fn masking_keeps_lines_and_characters_whole(
-        text in "(password|TOKEN|=|: |\"|\\\\|\n| |語|q7Zk2Xw9Lm4T|sk-|://a:|@h|Bearer |mysql| -p|'){0,14}"
+        text in "(password|TOKEN|=|: |\"|\\\\|\n| |語|q7Zk2Xw9Lm4T|sk-|://a:|@h|Bearer |_KEY|_a|Cookie: |;|pwd|mysql| -p|'){0,14}"
     ) {
         let masked = mask(&text);
         prop_assert_eq!(masked.lines().count(), text.lines().count());

@@ -24,6 +24,9 @@ fn cached_tokens_are_counted_once() {
 fn a_server_side_loop_counts_its_last_pass_not_the_sum() {
     let usage = json!({"input_tokens": 700, "iterations": [{"input_tokens": 300}, {"input_tokens": 400}]});
     assert_eq!(Usage::anthropic(&usage).prompt_tokens(), Some(400));
+    let passes = [("message", 400), ("advisor_message", 900), ("compaction", 5_000)];
+    let usage = json!({"iterations": passes.map(|(kind, tokens)| json!({"type": kind, "input_tokens": tokens}))});
+    assert_eq!(Usage::anthropic(&usage).prompt_tokens(), Some(400));
 }
 
 #[test]
@@ -45,6 +48,10 @@ fn each_providers_overflow_is_recognised() {
         "This model's maximum context length is 32768 tokens. However, you requested 40000 tokens.",
         "the request exceeds the available context size, try increasing it",
         r#"{"type":"exceed_context_size_error"}"#,
+        "The prompt exceeds the maximum input length of 8192 tokens",
+        "ValidationException: Too many input tokens. Max input tokens: 8192",
+        "InvalidParameter: Range of input length should be [1, 30720]",
+        "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4096",
         "prompt too long; exceeded max context length by 12 tokens",
     ];
     for error in errors {
