@@ -6,6 +6,7 @@ mod bindings;
 mod condensing;
 mod damage;
 mod embedder;
+mod formats;
 mod harnesses;
 mod history;
 mod lineage;
