@@ -1,8 +1,6 @@
 """Runs the real Claude Code and Codex against a loopback mock, then compacts and imports what they sent and logged.
 
-Give it a network with nothing but loopback, with `foldmark`, `claude` and `codex` on the path:
-
-    unshare --map-root-user --net sh -c 'ip link set lo up && python3 tests/frameworks/agents.py'
+`.ci/frameworks --agents` runs it, in a network that has only loopback.
 """
 
 import json

@@ -17,7 +17,7 @@ Examples:
   foldmark compact - --model claude-sonnet-4-5 --session chat-42 < chat.json
   foldmark compact chat.json --budget 8000 --summarizer-cmd ./summarize.sh --report report.json")]
 pub(crate) struct Args {
-    /// A list of messages, a request that holds one, or a Claude Code, Codex or pi log
+    /// A list of messages, a request that holds one, or an agent's log
     file: PathBuf,
     /// The most tokens that the result may take
     #[arg(long, value_name = "N")]

@@ -9,7 +9,7 @@ use crate::exit::bad_input;
 use crate::io;
 use crate::options::SessionOptions;
 
-/// Archive what is new in a Claude Code, Codex or pi log, so that it can be searched and recalled
+/// Archive what is new in an agent's log, so that it can be searched and recalled
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

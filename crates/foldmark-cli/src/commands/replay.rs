@@ -25,7 +25,7 @@ Examples:
   foldmark replay chat.json --window 32000 --budget 8000 --summarizer-cmd ./summarize.sh --json
   foldmark replay logs/*.jsonl --window 96000 --budget 24000 --config foldmark.toml --strategy model-free,units")]
 pub(crate) struct Args {
-    /// Lists of messages, requests that hold one, or Claude Code, Codex or pi logs
+    /// Lists of messages, requests that hold one, or agents' logs
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Compact whenever the context has outgrown this many tokens
