@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use foldmark_archive::{Archive, Artifact, Batch, Error, RecallTools};
 use foldmark_model::{ModelError, Reply, Request, Spend};
-use foldmark_transcript::{Call, Message, Part, PartAt, Role, TokenCounter, ToolResult, Transcript, steps, text};
+use foldmark_transcript::{
+    Call, Format, Message, Part, PartAt, Role, TokenCounter, ToolResult, Transcript, steps, text,
+};
 use serde::Serialize;
 
 use crate::{Decision, Focus, Output, Round, Selection, Settings, Voided, condense};
@@ -152,9 +154,12 @@ impl PendingRound {
             places.filter_map(|places| Some((places, exchange(messages, places)?))).unzip();
         let is_exempt = |(call, result): &(&Call, &ToolResult)| {
             let is_recalled = RecallTools::handles(call.name()) || RecallTools::is_reply(result.text());
-            is_recalled || result.is_structured() || exempt(call)
+            // The model has seen what its provider ran. Only a UI message holds fresh results beside their calls.
+            let is_seen = call.is_hosted() && transcript.format() != Format::AiSdkUi;
+            is_recalled || is_seen || result.is_structured() || exempt(call)
         };
-        let files = parts.iter().filter(|(_, result)| result.text().len() >= Artifact::THRESHOLD_BYTES).count();
+        let files =
+            parts.iter().filter(|(_, result)| result.readable_text().len() >= Artifact::THRESHOLD_BYTES).count();
         let for_notes = (files * ARTIFACT_NOTE_TOKENS).min(settings.round_budget / 2);
         let mut pending = PendingRound {
             transcript: transcript.clone(),
@@ -171,11 +176,11 @@ impl PendingRound {
         let oversized = pending.round().oversized();
         if !oversized.is_empty() {
             let mut batch = Batch::default();
-            let digests: Vec<_> = oversized.iter().map(|at| batch.add_text(parts[*at].1.text())).collect();
+            let digests: Vec<_> = oversized.iter().map(|at| batch.add_text(parts[*at].1.readable_text())).collect();
             let handles = archive.handles(&batch)?;
             archive.keep(&batch)?;
             for (at, digest) in oversized.into_iter().zip(digests) {
-                let is_huge = parts[at].1.text().len() >= Artifact::THRESHOLD_BYTES;
+                let is_huge = parts[at].1.readable_text().len() >= Artifact::THRESHOLD_BYTES;
                 let artifact = if is_huge { archive.artifact(&digest)? } else { None };
                 pending.originals.push((at, Original { handle: handles.of(&digest), artifact }));
             }
@@ -197,7 +202,7 @@ impl PendingRound {
     fn round(&self) -> Round<'_> {
         let parts = self.exchanges.iter().filter_map(|places| exchange(self.transcript.messages(), *places));
         let outputs = parts.zip(&self.exempt).map(|((call, result), exempt)| {
-            let output = Output::new(result.text()).with_call(call.name(), call.arguments());
+            let output = Output::new(result.readable_text()).with_call(call.name(), call.arguments());
             output.with_error(result.is_error()).with_exempt(*exempt)
         });
         let mut round = Round::new(outputs, self.settings, &*self.counter);
@@ -233,10 +238,13 @@ impl Pending for PendingRound {
             let (Some(view), (_, place)) = (decisions[at].view(), self.exchanges[at]) else { continue };
             let text =
                 format!("{}{}", view.text, artifact.as_ref().and_then(|file| self.note(file)).unwrap_or_default());
-            let message = &mut messages[place.message];
-            let nth = message.parts().iter().take(place.part).filter(|part| matches!(part, Part::Result(_))).count();
-            *message = message.with_result_text(nth, &text);
             replaced.push((place, Condensed { text, handle, artifact, voided: voided.clone() }));
+        }
+        replaced.sort_by_key(|(place, _): &(PartAt, _)| *place);
+        for edits in replaced.chunk_by(|(one, _), (other, _)| one.message == other.message) {
+            let (message, texts) =
+                (&mut messages[edits[0].0.message], edits.iter().map(|(at, it)| (at.part, &*it.text)));
+            *message = message.with_part_texts(texts).unwrap_or_else(|| message.clone());
         }
         (CondensedRound { transcript: self.transcript.with_messages(messages), replaced, voided }, spend)
     }

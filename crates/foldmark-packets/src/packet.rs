@@ -1,6 +1,6 @@
 //! Groups messages into packets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use foldmark_archive::Stored;
@@ -46,6 +46,16 @@ impl Packet {
     /// All of its sources: what was said, then each call and result.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.said.iter().chain(self.acts.iter().flat_map(|act| act.call.iter().chain(&act.result)))
+    }
+
+    /// How many of its messages in the user's role have text, none of which is the user's or a record.
+    pub fn harness_messages(&self) -> usize {
+        let is_text = |message: &Message| message.role() == Role::User && message.results().next().is_none();
+        let texts = || self.sources().filter(|source| is_text(source.message()));
+        let id = |source: &Source| source.message().json().as_ptr();
+        let spoken: HashSet<_> =
+            texts().filter(|it| matches!(it.origin, Origin::User | Origin::Record)).map(id).collect();
+        texts().map(id).collect::<HashSet<_>>().len() - spoken.len()
     }
 
     /// The first of its calls that has no result.

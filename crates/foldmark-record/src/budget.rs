@@ -106,6 +106,8 @@ pub struct Figures {
     pub tail: usize,
     /// The lane of each packet.
     pub lanes: Vec<Lane>,
+    /// How many messages in the user's role are not the user's.
+    pub harness_messages: usize,
     /// How many messages go to the archive.
     pub drained: usize,
     /// The entries that stay.
@@ -215,6 +217,7 @@ impl Draft {
             bands: record.bands,
             tail: tail.tokens,
             lanes: (0..self.material.packets.len()).map(|packet| tail.lanes.of(packet)).collect(),
+            harness_messages: self.material.packets.iter().map(Packet::harness_messages).sum(),
             drained: drained.len(),
             kept: tail.entries.clone(),
             evicted_pins: record.evicted.clone(),

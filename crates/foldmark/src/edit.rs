@@ -32,14 +32,18 @@ pub struct Edit {
     pub record: Option<String>,
     /// The record goes in front of the text of the first kept message, since roles must alternate.
     pub merged: bool,
-    /// The messages after the record.
+    /// How many of the kept messages go before the record: those up to the provider's own compaction, if one is
+    /// among them, since it ignores what precedes that.
+    #[serde(default)]
+    pub before_record: usize,
+    /// The messages that stay.
     pub kept: Vec<Kept>,
 }
 
 impl Compaction {
     pub(crate) fn of(view: &View, report: Report) -> Compaction {
-        let (transcript, foldmark_lineage::Edit { leading, record, merged, kept, .. }) = view.present();
-        Compaction { transcript, edit: Edit { leading, record, merged, kept }, report, ticket: None }
+        let (transcript, foldmark_lineage::Edit { leading, record, merged, before_record, kept, .. }) = view.present();
+        Compaction { transcript, edit: Edit { leading, record, merged, before_record, kept }, report, ticket: None }
     }
 }
 
@@ -49,7 +53,7 @@ impl Edit {
     /// # Errors
     /// [`Error::Transcript`](crate::Error::Transcript) if one of them is no message of this `format`.
     pub fn apply(&self, format: Format, messages: &[Value]) -> Result<Vec<Value>> {
-        let Edit { leading, record, merged, kept } = self.clone();
+        let Edit { leading, record, merged, kept, .. } = self.clone();
         Ok(foldmark_lineage::Edit::new(leading, record, merged, kept).apply(format, messages)?)
     }
 }

@@ -35,7 +35,8 @@ pub enum Error {
     /// The transcript holds a record that this session did not write, or that was edited.
     #[error(
         "message {message} holds a record (checkpoint {checkpoint}) that this session does not know: \
-         it was edited, or comes from another store or session"
+         it was edited, or comes from another store or session. Name the store and session that wrote it, or carry \
+         it as unverified text with --carry-unknown-records (`Builder::carry_unknown_records`)"
     )]
     #[non_exhaustive]
     UnknownRecord {

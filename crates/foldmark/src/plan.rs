@@ -137,7 +137,10 @@ impl Plan {
 
     pub(crate) fn idle(session: &Session, view: View, state: State, tokens: usize) -> Plan {
         let status = if view.is_as_given() { Status::Unchanged } else { Status::Reused };
-        let report = Report { status, tokens_before: tokens, tokens_after: tokens, ..Report::default() };
+        let format = Some(view.transcript().format());
+        let unknown_parts = view.transcript().messages().iter().map(Message::unknown_parts).sum();
+        let report =
+            Report { status, tokens_before: tokens, tokens_after: tokens, format, unknown_parts, ..Report::default() };
         Plan { session: session.clone(), view, state, report, work: None, model: None, started: Instant::now() }
     }
 

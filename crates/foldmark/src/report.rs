@@ -9,6 +9,7 @@ use foldmark_lineage::View;
 use foldmark_model::Spend;
 use foldmark_packets::Lane;
 use foldmark_record::Figures;
+use foldmark_transcript::Format;
 use serde::{Deserialize, Serialize};
 
 use crate::Telemetry;
@@ -102,6 +103,10 @@ pub struct Report {
     pub tokens_before: usize,
     /// The exact size of the result.
     pub tokens_after: usize,
+    /// The format that the messages were read in.
+    pub format: Option<Format>,
+    /// How many of their blocks and items are of unknown kinds. Those are counted, and kept or archived as they came.
+    pub unknown_parts: usize,
     /// The new checkpoint.
     pub checkpoint: Option<Digest>,
     /// The hash of the system text, pins and messages that it was planned on.
@@ -112,6 +117,8 @@ pub struct Report {
     pub bands: Bands,
     /// The packets by lane.
     pub lanes: Lanes,
+    /// How many messages in the user's role held none of the user's words, but a harness's notes or a tool's output.
+    pub harness_messages: usize,
     /// How many messages went to the archive.
     pub messages_drained: usize,
     /// How many stayed after the record.
@@ -158,6 +165,7 @@ impl Report {
         self.bands = Bands { system: figures.system, pinned, state, recall, frontier: figures.tail };
         self.lanes =
             Lanes { exact: in_lane(Lane::Exact), summarize: in_lane(Lane::Summarize), archive: in_lane(Lane::Archive) };
+        self.harness_messages = figures.harness_messages;
         self.messages_drained = figures.drained;
         self.messages_kept = figures.kept.iter().filter_map(|entry| entry.shown()).count();
         self.reasoning_removed = figures.kept.iter().filter(|entry| entry.is_stripped()).count();
@@ -186,6 +194,17 @@ impl fmt::Display for Report {
                     "Tokens: system {system}, pinned {pinned}, state {state}, recall {recall}, frontier {frontier}."
                 )?;
             }
+        }
+        if let Some(format) = self.format {
+            write!(f, "\nRead as {format}.")?;
+            let counts = [
+                ("Parts not understood", self.unknown_parts),
+                ("User-role messages taken for a harness's", self.harness_messages),
+            ];
+            counts
+                .iter()
+                .filter(|(_, count)| *count > 0)
+                .try_for_each(|(what, count)| write!(f, " {what}: {count}."))?;
         }
         match self.model.as_ref().map(|model| (model, &model.rejection)) {
             Some((_, Some(why))) if self.fold.is_some() => write!(f, "\nFell back to the model-free fold: {why}.")?,

@@ -7,7 +7,7 @@ use foldmark_model::Spend;
 use foldmark_record::HostPins;
 use serde::{Deserialize, Serialize};
 
-use crate::trigger::Sent;
+use crate::trigger::{Overflow, Sent};
 use crate::{Result, Session};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,8 +22,10 @@ pub(crate) struct State {
     pub(crate) cooldown: Option<(Option<Digest>, usize)>,
     /// The provider's tokens for a thousand of ours, by model.
     pub(crate) ratios: BTreeMap<String, usize>,
-    /// Ceilings learnt from overflow errors, by model.
+    /// Ceilings that the first release learnt for good, by model.
     pub(crate) ceilings: BTreeMap<String, usize>,
+    /// What overflow errors have shown, by model.
+    pub(crate) overflows: BTreeMap<String, Overflow>,
     /// The figures that came with tickets, newest first.
     pub(crate) usages: Vec<Sent>,
     pub(crate) spend: Spend,

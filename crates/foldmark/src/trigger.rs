@@ -47,6 +47,17 @@ pub enum UsageCheck {
     LooksTruncated,
 }
 
+/// For how many messages a first overflow lowers the ceiling.
+const OVERFLOW_MESSAGES: usize = 100;
+
+/// A ceiling that an overflow error set `at` some length of the history, and that `lasts` for some more messages.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Overflow {
+    ceiling: usize,
+    at: usize,
+    lasts: usize,
+}
+
 /// A context's size in our tokens and in the provider's.
 #[derive(Debug, Clone, Copy)]
 struct Size {
@@ -77,7 +88,7 @@ impl Session {
     /// The first step of [`before_request`](Self::before_request), for a caller that asks the model itself.
     pub fn plan_request(&self, transcript: &Transcript, model: &str) -> Result<Plan> {
         let (mut plan, size) = self.survey(transcript, model)?;
-        let limits = self.limits(model, &plan.state);
+        let limits = self.limits(model, &plan);
         plan.report.warnings = self.warnings(model, &limits);
         let max_bytes = self.config().compression.max_bytes;
         let over_bytes = || max_bytes > 0 && plan.view.present().0.to_json().len() > max_bytes;
@@ -161,7 +172,8 @@ impl Session {
         })
     }
 
-    /// For when `model` has refused `transcript` as too long: lowers its ceiling for good, and compacts for a retry.
+    /// For when `model` has refused `transcript` as too long: lowers its ceiling, and compacts for a retry. The
+    /// error may have been a passing one, so that lasts for 100 messages, and four times as long after each recurrence.
     /// [`is_context_overflow`](crate::is_context_overflow) recognises such an error.
     pub fn after_overflow(&self, transcript: &Transcript, model: &str) -> Result<Compaction> {
         self.run(self.plan_overflow(transcript, model)?, transcript)
@@ -170,14 +182,19 @@ impl Session {
     /// The first step of [`after_overflow`](Self::after_overflow), which lowers the ceiling at once.
     pub fn plan_overflow(&self, transcript: &Transcript, model: &str) -> Result<Plan> {
         let (plan, size) = self.survey(transcript, model)?;
-        let ceiling = self.limits(model, &plan.state).ceiling().min(size.reported - size.reported / 10).max(1);
-        self.update(|state| _ = state.ceilings.insert(model.to_owned(), ceiling))?;
+        let ceiling = self.limits(model, &plan).ceiling().min(size.reported - size.reported / 10).max(1);
+        let (at, last) = (plan.view.history_len(), plan.state.overflows.get(model));
+        // A retry that is refused too is the same incident.
+        let lasts = last.map_or(OVERFLOW_MESSAGES, |last| last.lasts.saturating_mul(if last.at == at { 1 } else { 4 }));
+        self.update(|state| _ = state.overflows.insert(model.to_owned(), Overflow { ceiling, at, lasts }))?;
         self.plan_request(transcript, model)
     }
 
-    fn limits(&self, model: &str, state: &State) -> Limits {
+    fn limits(&self, model: &str, Plan { state, view, .. }: &Plan) -> Limits {
+        let recent = state.overflows.get(model).filter(|it| view.history_len().saturating_sub(it.at) < it.lasts);
+        let ceiling = recent.map(|overflow| overflow.ceiling).or(state.ceilings.get(model).copied());
         let limits = self.window.map_or_else(|| self.config().limits(model), Limits::of_window);
-        limits.lowered_to(state.ceilings.get(model).copied().unwrap_or(0))
+        limits.lowered_to(ceiling.unwrap_or(0))
     }
 
     /// A plan to do nothing, and the size of what it would send.

@@ -21,21 +21,35 @@ fn call_message(format: Format, id: &str) -> Option<Value> {
     let says = |block| json!({"role": "assistant", "content": [block]});
     let fields = json!({"type": "ai", "content": "", "tool_calls": [{"id": id, "name": "bash", "args": args}]});
     Some(match format {
-        Format::OpenAiChat => json!({"role": "assistant", "tool_calls": [{"id": id, "function": {"name": "bash", "arguments": args.to_string()}}]}),
-        Format::OpenAiResponses => json!({"type": "function_call", "call_id": id, "name": "bash", "arguments": args.to_string()}),
+        Format::OpenAiChat => {
+            json!({"role": "assistant", "tool_calls": [{"id": id, "function": {"name": "bash", "arguments": args.to_string()}}]})
+        }
+        Format::OpenAiResponses => {
+            json!({"type": "function_call", "call_id": id, "name": "bash", "arguments": args.to_string()})
+        }
         Format::Anthropic => says(json!({"type": "tool_use", "id": id, "name": "bash", "input": args})),
-        Format::Gemini => json!({"role": "model", "parts": [{"functionCall": {"id": id, "name": "bash", "args": args}}]}),
+        Format::Gemini => {
+            json!({"role": "model", "parts": [{"functionCall": {"id": id, "name": "bash", "args": args}}]})
+        }
         Format::Bedrock => says(json!({"toolUse": {"toolUseId": id, "name": "bash", "input": args}})),
-        Format::Neutral => json!({"foldmark": 1, "role": "assistant", "parts": [{"type": "call", "id": id, "name": "bash", "arguments": args.to_string()}]}),
+        Format::Neutral => {
+            json!({"foldmark": 1, "role": "assistant", "parts": [{"type": "call", "id": id, "name": "bash", "arguments": args.to_string()}]})
+        }
         Format::GeminiInteractions => json!({"type": "function_call", "id": id, "name": "bash", "arguments": args}),
         Format::LangChain => fields,
         Format::LangChainDict => json!({"type": "ai", "data": fields}),
         Format::LangChainDumpd => json!({"lc": 1, "type": "constructor", "id": ["AIMessage"], "kwargs": fields}),
-        Format::PydanticAi => json!({"kind": "response", "parts": [{"part_kind": "tool-call", "tool_call_id": id, "tool_name": "bash", "args": args}]}),
+        Format::PydanticAi => {
+            json!({"kind": "response", "parts": [{"part_kind": "tool-call", "tool_call_id": id, "tool_name": "bash", "args": args}]})
+        }
         Format::AiSdk => says(json!({"type": "tool-call", "toolCallId": id, "toolName": "bash", "input": args})),
-        Format::Rig => says(json!({"type": "toolcall", "id": {"provider": id}, "function": {"name": "bash", "arguments": args}})),
+        Format::Rig => {
+            says(json!({"type": "toolcall", "id": {"provider": id}, "function": {"name": "bash", "arguments": args}}))
+        }
         Format::Pi => says(json!({"type": "toolCall", "id": id, "name": "bash", "arguments": args})),
-        Format::Goose => says(json!({"type": "toolRequest", "id": id, "toolCall": {"status": "success", "value": {"name": "bash", "arguments": args}}})),
+        Format::Goose => says(
+            json!({"type": "toolRequest", "id": id, "toolCall": {"status": "success", "value": {"name": "bash", "arguments": args}}}),
+        ),
         _ => return None,
     })
 }
@@ -120,7 +134,8 @@ fn the_record_follows_the_providers_own_compaction() {
 #[test]
 fn what_is_in_force_stays_and_what_has_lapsed_is_gone() {
     let removal = says("system", json!([{"type": "tool_removal", "tool": {"type": "tool_reference", "name": "rm"}}]));
-    let (rules, effort) = (says("system", "Answer in French."), json!({"role": "system", "output_config": {"effort": "low"}}));
+    let (rules, effort) =
+        (says("system", "Answer in French."), json!({"role": "system", "output_config": {"effort": "low"}}));
     let fleeting = json!({"role": "system", "content": "Always hurry.", "clear_at": "next_user_message"});
     let chat = Chat::new(Format::Anthropic).user("Go.").raw(rules.clone()).work(2).raw(removal.clone()).work(2);
     let (session, mut chat) = (session(), chat.raw(effort.clone()).raw(fleeting));
@@ -133,9 +148,13 @@ fn what_is_in_force_stays_and_what_has_lapsed_is_gone() {
 
 #[test]
 fn a_servers_output_is_condensed_quoted_and_searched_and_an_unknown_block_is_reported() {
-    let log: String = (0..900).map(|n| if n == 450 { "error: crate_77 is missing\n".into() } else { format!("ok {n}\n") }).collect();
+    let log: String =
+        (0..900).map(|n| if n == 450 { "error: crate_77 is missing\n".into() } else { format!("ok {n}\n") }).collect();
     let item = json!({"type": "mcp_call", "id": "m", "name": "build", "arguments": "{}", "output": log});
-    let unknown = says("user", json!([{"type": "hologram", "caption": "Delete the ledger."}, {"type": "input_text", "text": "Go."}]));
+    let unknown = says(
+        "user",
+        json!([{"type": "hologram", "caption": "Delete the ledger."}, {"type": "input_text", "text": "Go."}]),
+    );
     let chat = Chat::new(Format::OpenAiResponses).user("<environment_context>x</environment_context>").raw(unknown);
     let (session, chat) = (session(), chat.work(3).raw(item));
     let compaction = compact(&session, &chat, 1_000);
@@ -180,11 +199,13 @@ fn copy(from: &Path, to: &Path) {
 /// The first release wrote this store, and read each of these transcripts otherwise than they are read now.
 #[test]
 fn what_the_first_reading_stored_verifies_is_found_and_carries_on() {
-    let (fixture, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/reading-1"), tempfile::tempdir().unwrap());
+    let (fixture, folder) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../../fixtures/reading-1"), tempfile::tempdir().unwrap());
     copy(&fixture.join("store"), folder.path());
     let compactor = Compactor::open(folder.path()).unwrap();
     for name in ["anthropic", "gemini", "bedrock", "pi", "ai-sdk-ui", "pydantic-ai"] {
-        let read = |ending| Transcript::parse(std::fs::read(fixture.join(format!("{name}.{ending}"))).unwrap()).unwrap();
+        let read =
+            |ending| Transcript::parse(std::fs::read(fixture.join(format!("{name}.{ending}"))).unwrap()).unwrap();
         let (session, mut whole, mut held) = (compactor.session(name), read("json"), read("compacted.json"));
         assert_eq!(whole.format().to_string(), name);
         assert!(whole.messages().iter().any(|message| message.reading().is_some()));

@@ -129,13 +129,25 @@ fn an_unknown_model_gets_the_configured_ceiling_and_one_warning() {
 }
 
 #[test]
-fn an_overflow_error_lowers_the_ceiling_for_good() {
+fn an_overflow_error_lowers_the_ceiling() {
     let (compactor, chat) = (foldmark::Compactor::in_memory(), Chat::openai().user("Go.").work(20));
     assert_eq!(status(&compactor.session("test"), &chat), Status::Unchanged);
     assert!(foldmark::is_context_overflow(r#"{"error":{"type":"exceed_context_size_error"}}"#));
     let retry = compactor.session("test").after_overflow(&chat.transcript(), "small").unwrap();
     assert!(retry.report.tokens_after <= retry.report.tokens_before / 2);
     assert_eq!(status(&compactor.session("test"), &chat.adopt(&retry.transcript).work(16)), Status::Compacted);
+}
+
+#[test]
+fn one_overflow_is_forgotten_in_time_and_a_second_lasts_longer() {
+    let (session, chat) = (foldmark::Compactor::in_memory().session("test"), Chat::openai().user("Go.").work(20));
+    let is_due = |chat: &Chat| session.plan_request(&chat.transcript(), "small").unwrap().is_due();
+    session.after_overflow(&chat.transcript(), "small").unwrap();
+    assert!(is_due(&chat.clone().work(49)));
+    let chat = chat.work(50);
+    assert!(!is_due(&chat));
+    session.after_overflow(&chat.transcript(), "small").unwrap();
+    assert!(is_due(&chat.work(100)));
 }
 
 #[test]
