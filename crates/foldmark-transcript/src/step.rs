@@ -143,6 +143,7 @@ fn complete_len(messages: &[Message]) -> Option<usize> {
         }
         let reasons_anew = matches!(next.parts().first(), Some(Part::Reasoning(_)));
         match message.parts().last() {
+            _ if message.parts().iter().any(Part::must_stay) => return Some(index + 1),
             Some(Part::Reasoning(_)) => has_reasoning_item = true,
             Some(Part::Text(_) | Part::Result(_)) if reasons_anew || !has_reasoning_item && !has_calls(next) => {
                 return Some(index + 1);

@@ -42,7 +42,7 @@ fn open<'a>(message: &Object<'a>) -> Option<(u8, String, Json<'a>)> {
     };
     let class = class.text().trim_end_matches("Chunk").trim_end_matches("Message").to_lowercase();
     let is_known = matches!(&*class, "human" | "ai" | "system" | "tool" | "function") && !message.has("role");
-    ((is_known || class == "chat") && fields.object().has("content")).then_some((form, class, fields))
+    ((is_known || class == "chat") && fields.object().member("content").is_some()).then_some((form, class, fields))
 }
 
 fn write(form: u8, role: Role, fields: &str) -> String {
