@@ -200,9 +200,9 @@ fn a_request_object_keeps_its_other_fields() {
 
 #[test]
 fn the_last_resort_breaks_no_rule_either() {
-    let sealed = json!({"role": "assistant", "content": [{"type": "compaction", "content": "Earlier."}]});
-    // Were the long request drained, the list would end on the assistant's sealed item.
-    let chat = Chat::new(Format::Anthropic).user("Go.").work(4).raw(sealed).user(&source(1, 100));
+    let listing = json!({"role": "assistant", "content": [{"type": "mcp_tool_listing", "mcp_server_name": "m"}]});
+    // Were the long request drained, the list would end on the assistant's message, which must stay.
+    let chat = Chat::new(Format::Anthropic).user("Go.").work(4).raw(listing).user(&source(1, 100));
     assert_eq!(check(&chat.transcript(), false), []);
     let Err(Error::CannotFit { irreducible, .. }) = session().compact(&chat.transcript(), 1_000) else {
         panic!("a result that cannot be sent");
