@@ -35,7 +35,11 @@ def anthropic_events(number: int) -> list[Json]:
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn" if number > ROUNDS else "tool_use"}, "usage": usage},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "end_turn" if number > ROUNDS else "tool_use"},
+            "usage": usage,
+        },
         {"type": "message_stop"},
     ]
 
@@ -64,7 +68,7 @@ class Mock(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write("".join(f"event: {it['type']}\ndata: {json.dumps(it)}\n\n" for it in events).encode())
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, format: str, *args: object) -> None:
         pass
 
 
@@ -77,7 +81,9 @@ def run_agent(name: str, home: Path, url: str) -> None:
         "claude": ["--allowedTools", "Bash(seq:*)", "--print", RULE],
         "codex": ["exec", "--skip-git-repo-check", "-c", provider, "-c", "model_provider=mock", RULE],
     }[name]
-    done = subprocess.run([name, *arguments], env=environment, cwd=home, input="", capture_output=True, text=True)
+    done = subprocess.run(
+        [name, *arguments], env=environment, cwd=home, input="", capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
 
 

@@ -39,7 +39,9 @@ def pydantic_ai() -> None:
     def model(messages: list[pai.ModelMessage], _: AgentInfo) -> pai.ModelResponse:
         seen[:] = messages
         shelf = next(shelves, None)
-        return pai.ModelResponse([pai.TextPart("Done.") if shelf is None else pai.ToolCallPart("survey", {"shelf": shelf})])
+        return pai.ModelResponse(
+            [pai.TextPart("Done.") if shelf is None else pai.ToolCallPart("survey", {"shelf": shelf})]
+        )
 
     agent = Agent(FunctionModel(model), system_prompt="You count crates.", instructions="Be brief.", tools=[survey])
     adapter = pai.ModelMessagesTypeAdapter
@@ -57,7 +59,7 @@ def gemini_interactions() -> None:
         steps.append(interactions.FunctionCallStep(id=f"call_{shelf}", name="survey", arguments={"shelf": shelf}))
         steps.append(interactions.FunctionResultStep(call_id=f"call_{shelf}", result=survey(shelf)))
 
-    def reload(small: Any) -> Any:
+    def reload(small: object) -> list[object]:
         loaded: list[Any] = TypeAdapter(list[interactions.Step]).validate_python(small)
         assert all(step.type != "UNKNOWN" for step in loaded)
         return [step.model_dump(mode="json") for step in loaded]

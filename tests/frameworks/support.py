@@ -1,5 +1,8 @@
 """Drives the `foldmark` on the path, and checks what is promised of every compaction."""
 
+# The JSON here is of every shape.
+# ruff: noqa: ANN401
+
 import json
 import subprocess
 import tempfile
@@ -16,7 +19,9 @@ def survey(shelf: int) -> str:
 
 
 def foldmark(folder: Path | str, *arguments: str, given: Any = None) -> str:
-    done = subprocess.run(["foldmark", *arguments], cwd=folder, input=json.dumps(given), capture_output=True, text=True)
+    done = subprocess.run(
+        ["foldmark", *arguments], cwd=folder, input=json.dumps(given), capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -3,6 +3,9 @@
 Each must be read, understood and restored, and each mark must stay in the context or be found by search.
 """
 
+# The JSON and the types here are of every shape.
+# ruff: noqa: ANN401
+
 import collections.abc
 import itertools
 import json

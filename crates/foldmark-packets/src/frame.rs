@@ -5,9 +5,10 @@ use std::ops::Range;
 use foldmark_transcript::text::clip;
 use memchr::memmem;
 
-use crate::pattern::{Pattern, pattern};
+use crate::pattern::{Pattern, pattern, within};
 
 const OPENING: &str = "<history checkpoint=\"";
+const CLOSING: &str = "\n</history checkpoint=\"";
 static FENCE: Pattern = pattern!(r"^\s*(?:```|~~~)[^`]*$");
 /// A handle, and a line that is quoted from it.
 static QUOTE: Pattern = pattern!(r"\[[0-9a-f]{6,}\].*\n[0-9]*\|");
@@ -30,18 +31,27 @@ pub struct Frame {
 impl Frame {
     /// The first record in `text`. An opening line with no record after it is only text, and so is a fenced example.
     pub fn find(text: &str) -> Option<Frame> {
-        memmem::find_iter(text.as_bytes(), OPENING).find_map(|start| Self::at(text, start))
+        memmem::find(text.as_bytes(), OPENING.as_bytes())?;
+        // Quoted lines all have a prefix, so only a real delimiter can start a line.
+        let mut closings = memmem::find_iter(text.as_bytes(), CLOSING).peekable();
+        let mut fences =
+            text.lines().filter(|line| FENCE.matches(line)).map(|line| within(text, line).start).peekable();
+        let mut is_fenced = false;
+        memmem::find_iter(text.as_bytes(), OPENING).find_map(|start| {
+            while fences.next_if(|at| *at < start).is_some() {
+                is_fenced = !is_fenced;
+            }
+            while closings.next_if(|at| *at < start).is_some() {}
+            Self::at(text, start, closings.peek().copied()).filter(|_| !is_fenced)
+        })
     }
 
-    fn at(text: &str, start: usize) -> Option<Frame> {
+    fn at(text: &str, start: usize, next_closing: Option<usize>) -> Option<Frame> {
         let rest = text.get(start + OPENING.len()..)?;
         let (id, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_hexdigit).count());
         let body = rest.strip_prefix("\">").filter(|body| !id.is_empty() && body.starts_with(['\r', '\n']))?;
-        // Quoted lines all have a prefix, so only the real delimiter can start a line.
-        let closing = format!("\n</history checkpoint=\"{id}\">");
-        let end = body.find(&closing).map(|at| text.len() - body.len() + at + closing.len());
-        let is_fenced = text.get(..start)?.lines().filter(|line| FENCE.matches(line)).count() % 2 == 1;
-        let is_record = !is_fenced && (end.is_some() || QUOTE.matches(clip(body, 1_000)));
-        is_record.then(|| Frame { id: id.to_owned(), bytes: start..end.unwrap_or(text.len()) })
+        let after = next_closing.and_then(|at| text.get(at + CLOSING.len()..)?.strip_prefix(id)?.strip_prefix("\">"));
+        let bytes = start..text.len() - after.map_or(0, str::len);
+        (after.is_some() || QUOTE.matches(clip(body, 1_000))).then(|| Frame { id: id.to_owned(), bytes })
     }
 }

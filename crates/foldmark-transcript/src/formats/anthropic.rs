@@ -13,7 +13,8 @@ pub(super) static SPEC: Spec = Spec {
     shows: |message, blocks| {
         let shared = ["thinking", "redacted_thinking", "image", "document", "compaction"];
         let own = ["tool_use", "tool_result", "server_tool_use", "mcp_tool_use", "tool_addition", "tool_removal"];
-        let has_own_key = ["output_config", "clear_at", "ts"].iter().any(|key| message.has(key));
+        let has_own_key =
+            message.has("output_config") || message.has("clear_at") || message.has("ts") && !blocks.is_empty();
         let likely = Evidence::Likely.of_types(blocks, &shared).or(Evidence::Likely.when(has_own_key));
         Evidence::Block.of_types(blocks, &own).or(likely)
     },

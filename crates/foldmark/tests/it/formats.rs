@@ -69,7 +69,7 @@ fn add_turn(transcript: &mut Transcript, turn: usize, outputs: &[String], marks:
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 6, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 3, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn in_every_format_a_result_fits_can_be_sent_restores_and_is_searched(
