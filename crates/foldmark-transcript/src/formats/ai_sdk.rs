@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::spec::listing;
+use super::spec::{arguments, listing};
 use super::{Answer, Evidence, Spec};
 use crate::json::{Json, Object, list, quote};
 use crate::tools::Tool;
 use crate::usage::UsageKeys;
 use crate::wire::{Reading, Wrapping, call_of};
-use crate::{Fingerprint, Format, Origin, Role};
+use crate::{Call, Fingerprint, Format, Origin, Role};
 
 pub(super) static SPEC: Spec = Spec {
     once: Some(Format::OpenAiChat),
@@ -18,6 +18,7 @@ pub(super) static SPEC: Spec = Spec {
         Evidence::Message.when(blocks.iter().any(is_own)).or(Evidence::Likely.when(has_options))
     },
     read_block,
+    calls: |calls| vec![listing("assistant", "content", calls.iter().map(write_call))],
     answers: |answers| vec![listing("tool", "content", answers.iter().map(answer))],
     tools,
     usage: USAGE,
@@ -38,6 +39,7 @@ pub(super) static UI_SPEC: Spec = Spec {
     },
     takes_strings: false,
     message: |role, text| ui_message(role, &list([Wrapping::Typed("text").block(text)])),
+    calls: |calls| vec![ui_message(Role::Assistant, &list(calls.iter().map(|it| ui_part(it, r#""input-available""#))))],
     answers: |answers| vec![ui_message(Role::Assistant, &list(answers.iter().map(ui_answer)))],
     tools,
     usage: USAGE,
@@ -49,6 +51,11 @@ const USAGE: UsageKeys =
 
 fn tools(tools: &[Tool]) -> Vec<Value> {
     tools.iter().map(|it| json!({ "name": it.name, "description": it.description, "inputSchema": it.schema })).collect()
+}
+
+fn write_call(call: &Call) -> String {
+    json!({ "type": "tool-call", "toolCallId": call.id(), "toolName": call.name(), "input": arguments(call) })
+        .to_string()
 }
 
 fn answer(answer: &Answer<'_>) -> String {
@@ -63,10 +70,14 @@ fn ui_message(role: Role, parts: &str) -> String {
 
 /// One part holds a call and its result, so this takes the place of the call's.
 fn ui_answer(answer: &Answer<'_>) -> String {
-    let (kind, (id, _)) = (quote(&format!("tool-{}", answer.call.name())), answer.id_and_name());
-    let input = Json::parse(answer.call.arguments()).map_or_else(|| quote(answer.call.arguments()), Json::compact);
     let state = if answer.is_error { r#""output-error","errorText""# } else { r#""output-available","output""# };
-    format!(r#"{{"type":{kind},"toolCallId":{id},"input":{input},"state":{state}:{}}}"#, quote(answer.text()))
+    ui_part(answer.call, &format!("{state}:{}", quote(answer.text())))
+}
+
+fn ui_part(call: &Call, state: &str) -> String {
+    let (kind, id) = (quote(&format!("tool-{}", call.name())), quote(call.id().unwrap_or_default()));
+    let input = Json::parse(call.arguments()).map_or_else(|| quote(call.arguments()), Json::compact);
+    format!(r#"{{"type":{kind},"toolCallId":{id},"input":{input},"state":{state}}}"#)
 }
 
 /// A result is under `output.value`, or under `result` before version 5.

@@ -1,10 +1,13 @@
 //! Goose's conversations.
 
+use serde_json::json;
+
+use super::spec::arguments;
 use super::{Answer, Evidence, Spec};
 use crate::json::{Object, list, quote};
 use crate::usage::UsageKeys;
 use crate::wire::{self, Reading, Site, Wrapping, block, call_of};
-use crate::{Format, Origin, Part, Reasoning, Role};
+use crate::{Call, Format, Origin, Part, Reasoning, Role};
 
 pub(super) static SPEC: Spec = Spec {
     once: Some(Format::OpenAiChat),
@@ -25,6 +28,7 @@ pub(super) static SPEC: Spec = Spec {
     },
     read_block,
     message: |role, text| message(role, [Wrapping::Typed("text").block(text)]),
+    calls: |calls| vec![message(Role::Assistant, calls.iter().map(write_call))],
     answers: |answers| vec![message(Role::User, answers.iter().map(answer))],
     tools: |tools| tools.iter().map(|tool| tool.with_schema_under("inputSchema")).collect(),
     usage: UsageKeys {
@@ -39,6 +43,11 @@ pub(super) static SPEC: Spec = Spec {
 fn message(role: Role, blocks: impl IntoIterator<Item = String>) -> String {
     let metadata = r#"{"userVisible":true,"agentVisible":true}"#;
     format!(r#"{{"role":"{}","created":0,"content":{},"metadata":{metadata}}}"#, role.name(), list(blocks))
+}
+
+fn write_call(call: &Call) -> String {
+    let value = json!({ "name": call.name(), "arguments": arguments(call) });
+    json!({ "type": "toolRequest", "id": call.id(), "toolCall": { "status": "success", "value": value } }).to_string()
 }
 
 fn answer(answer: &Answer<'_>) -> String {

@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
+use super::spec::arguments;
 use super::{Answer, Evidence, Spec};
 use crate::json::{Object, quote};
 use crate::ties::Tie;
 use crate::tools::Tool;
 use crate::usage::UsageKeys;
 use crate::wire::{self, Reading, Site, Wrapping, block, call_of, texts};
-use crate::{Format, Part, Reasoning, Role, Rule};
+use crate::{Call, Format, Part, Reasoning, Role, Rule};
 
 pub(super) static SPEC: Spec = Spec {
     once: Some(Format::OpenAiResponses),
@@ -28,6 +29,7 @@ pub(super) static SPEC: Spec = Spec {
         };
         format!(r#"{{"type":"{kind}","content":[{}]}}"#, Wrapping::Typed("text").block(text))
     },
+    calls: |calls| calls.iter().map(write_call).collect(),
     answers: |answers| answers.iter().map(answer).collect(),
     tools: |tools| {
         let declare = |it: &Tool| json!({ "type": "function", "name": it.name, "description": it.description, "parameters": it.schema });
@@ -45,6 +47,10 @@ pub(super) static SPEC: Spec = Spec {
     },
     ..Spec::PLAIN
 };
+
+fn write_call(call: &Call) -> String {
+    json!({ "type": "function_call", "id": call.id(), "name": call.name(), "arguments": arguments(call) }).to_string()
+}
 
 fn answer(answer: &Answer<'_>) -> String {
     let ((id, name), result) = (answer.id_and_name(), quote(answer.text()));

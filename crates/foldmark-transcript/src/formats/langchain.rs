@@ -1,12 +1,14 @@
 //! LangChain's messages, in its three serialisations.
 
 use foldhash::HashSet;
+use serde_json::{Value, json};
 
+use super::spec::arguments;
 use super::{Answer, Evidence, Spec, chat};
 use crate::json::{Json, Object, quote};
 use crate::usage::UsageKeys;
 use crate::wire::{self, Reading, Wrapping, call_of, role_named};
-use crate::{Origin, Role};
+use crate::{Call, Origin, Role};
 
 /// `model_dump()`: the fields themselves.
 pub(super) static SPEC: Spec = serialisation::<FLAT>();
@@ -24,6 +26,7 @@ const fn serialisation<const FORM: u8>() -> Spec {
         shows: |message, _| Evidence::Message.when(open(message).is_some_and(|(form, ..)| form == FORM)),
         read,
         message: |role, text| write(FORM, role, &format!(r#""content":{}"#, quote(text))),
+        calls: |calls| vec![write(FORM, Role::Assistant, &call_fields(calls))],
         answers: |answers| answers.iter().map(|answer| write(FORM, Role::Tool, &answer_fields(answer))).collect(),
         tools: chat::tools,
         usage: UsageKeys { path: &["data", "kwargs", "usage_metadata"], ..Spec::PLAIN.usage },
@@ -60,6 +63,11 @@ fn write(form: u8, role: Role, fields: &str) -> String {
             format!(r#"{{"lc":1,"type":"constructor","id":["langchain_core","messages","{class}"],"kwargs":{fields}}}"#)
         }
     }
+}
+
+fn call_fields(calls: &[Call]) -> String {
+    let write = |it: &Call| json!({ "name": it.name(), "args": arguments(it), "id": it.id(), "type": "tool_call" });
+    format!(r#""content":"","tool_calls":{}"#, calls.iter().map(write).collect::<Value>())
 }
 
 fn answer_fields(answer: &Answer<'_>) -> String {

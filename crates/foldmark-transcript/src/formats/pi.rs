@@ -1,11 +1,14 @@
 //! pi's messages, as an agent holds them in memory.
 
+use serde_json::json;
+
+use super::spec::arguments;
 use super::{Answer, Evidence, Spec};
-use crate::json::Object;
+use crate::json::{Object, list};
 use crate::ties::Tie;
 use crate::usage::UsageKeys;
 use crate::wire::{self, Reading, Site, Wrapping, call_of};
-use crate::{Format, Origin, Part, Role};
+use crate::{Call, Format, Origin, Part, Role};
 
 pub(super) static SPEC: Spec = Spec {
     once: Some(Format::OpenAiChat),
@@ -19,9 +22,8 @@ pub(super) static SPEC: Spec = Spec {
         let is_call = block.str("type") == "toolCall";
         is_call.then(|| reading.push_call(call_of(block, &["arguments"], block.get("id")), block)).is_some()
     },
-    message: |role, text| {
-        format!(r#"{{"role":"{}","content":[{}],"timestamp":0}}"#, role.name(), Wrapping::Typed("text").block(text))
-    },
+    message: |role, text| message(role, [Wrapping::Typed("text").block(text)], "stop"),
+    calls: |calls| vec![message(Role::Assistant, calls.iter().map(write_call), "toolUse")],
     answers: |answers| answers.iter().map(answer).collect(),
     usage: UsageKeys {
         path: &["message", "usage"],
@@ -31,6 +33,21 @@ pub(super) static SPEC: Spec = Spec {
     rules: |checker| checker.results_stand(|place| place.is_direct),
     ..Spec::PLAIN
 };
+
+fn message(role: Role, blocks: impl IntoIterator<Item = String>, stop_reason: &str) -> String {
+    let fields = format!(r#""role":"{}","content":{},"timestamp":0"#, role.name(), list(blocks));
+    if role != Role::Assistant {
+        return format!("{{{fields}}}");
+    }
+    // pi reads the usage of every reply.
+    let none = r#""input":0,"output":0,"cacheRead":0,"cacheWrite":0"#;
+    let usage = format!(r#"{{{none},"totalTokens":0,"cost":{{{none},"total":0}}}}"#);
+    format!(r#"{{{fields},"api":"","provider":"","model":"","usage":{usage},"stopReason":"{stop_reason}"}}"#)
+}
+
+fn write_call(call: &Call) -> String {
+    json!({ "type": "toolCall", "id": call.id(), "name": call.name(), "arguments": arguments(call) }).to_string()
+}
 
 fn answer(answer: &Answer<'_>) -> String {
     let ((id, name), block) = (answer.id_and_name(), Wrapping::Typed("text").block(answer.text()));

@@ -1,11 +1,14 @@
 //! pydantic-ai's requests and responses. A request may hold system text, results and the user's words together.
 
+use serde_json::json;
+
+use super::spec::arguments;
 use super::{Answer, Evidence, Spec};
 use crate::identity::Hasher;
 use crate::json::{Json, Object, list, quote};
 use crate::ties::Tie;
 use crate::wire::{self, Reading, Site, Wrapping, block, call_of, text_or_empty};
-use crate::{Format, Origin, Part, Reasoning, Role};
+use crate::{Call, Format, Origin, Part, Reasoning, Role};
 
 pub(super) static SPEC: Spec = Spec {
     once: Some(Format::Gemini),
@@ -15,6 +18,7 @@ pub(super) static SPEC: Spec = Spec {
     read,
     message: |role, text| message(role, [part(role, text)]),
     block: part,
+    calls: |calls| vec![message(Role::Assistant, calls.iter().map(write_call))],
     answers: |answers| vec![message(Role::Tool, answers.iter().map(answer))],
     tools: |tools| tools.iter().map(|tool| tool.with_schema_under("parameters_json_schema")).collect(),
     rules: |checker| checker.results_stand(|place| place.call_ends_turn),
@@ -36,6 +40,11 @@ fn part(role: Role, text: &str) -> String {
         Role::User | Role::Tool => "user-prompt",
     };
     format!(r#"{{"content":{},"part_kind":"{kind}"}}"#, quote(text))
+}
+
+fn write_call(call: &Call) -> String {
+    let (name, id) = (call.name(), call.id().unwrap_or_default());
+    json!({ "tool_name": name, "args": arguments(call), "tool_call_id": id, "part_kind": "tool-call" }).to_string()
 }
 
 fn answer(answer: &Answer<'_>) -> String {

@@ -1,10 +1,12 @@
 //! rig's `Message`, as serde writes it.
 
-use super::spec::listing;
+use serde_json::{Value, json};
+
+use super::spec::{arguments, listing};
 use super::{Answer, Evidence, Spec};
-use crate::json::{Json, Object, quote};
+use crate::json::{Json, Object};
 use crate::wire::{self, Reading, Wrapping, call_of};
-use crate::{Format, Role};
+use crate::{Call, Format, Role};
 
 pub(super) static SPEC: Spec = Spec {
     once: Some(Format::OpenAiChat),
@@ -22,17 +24,19 @@ pub(super) static SPEC: Spec = Spec {
         Role::System => (Spec::PLAIN.message)(role, text),
         _ => listing(role.name(), "content", [Wrapping::Typed("text").block(text)]),
     },
+    calls: |calls| vec![listing("assistant", "content", calls.iter().map(write_call))],
     answers: |answers| vec![listing("user", "content", answers.iter().map(answer))],
     rules: |checker| checker.results_stand(|place| place.is_direct),
     ..Spec::PLAIN
 };
 
+fn write_call(call: &Call) -> String {
+    let function = json!({ "name": call.name(), "arguments": arguments(call) });
+    json!({ "type": "toolcall", "id": write_id(call), "function": function }).to_string()
+}
+
 fn answer(answer: &Answer<'_>) -> String {
-    let ((_, name), id) = (answer.id_and_name(), answer.call.id().unwrap_or_default());
-    let call = match id.strip_prefix(LOCAL) {
-        Some(id) => format!(r#"{{"local":{}}}"#, quote(id)),
-        None => format!(r#"{{"provider":{}}}"#, quote(id)),
-    };
+    let ((_, name), call) = (answer.id_and_name(), write_id(answer.call));
     let (block, flag) =
         (Wrapping::Typed("text").block(answer.text()), if answer.is_error { r#","is_error":true"# } else { "" });
     format!(r#"{{"type":"toolresult","call":{call},"name":{name},"content":[{block}]{flag}}}"#)
@@ -40,6 +44,11 @@ fn answer(answer: &Answer<'_>) -> String {
 
 /// Marks an id that rig issued because the provider sent none.
 const LOCAL: &str = "local:";
+
+fn write_id(call: &Call) -> Value {
+    let id = call.id().unwrap_or_default();
+    id.strip_prefix(LOCAL).map_or_else(|| json!({ "provider": id }), |id| json!({ "local": id }))
+}
 
 fn id_of(id: Json<'_>) -> String {
     let tagged = id.object();

@@ -15,53 +15,17 @@ use crate::support::{Chat, compact, record_of, session, values};
 const ALL: &str = "openai-chat openai-responses anthropic gemini bedrock neutral gemini-interactions langchain \
     langchain-dict langchain-dumpd pydantic-ai ai-sdk ai-sdk-ui rig pi goose";
 
-/// The assistant's call of `bash`. A UI message has it together with its result.
-fn call_message(format: Format, id: &str) -> Option<Value> {
-    let args = json!({"command": "survey"});
-    let says = |block| json!({"role": "assistant", "content": [block]});
-    let fields = json!({"type": "ai", "content": "", "tool_calls": [{"id": id, "name": "bash", "args": args}]});
-    Some(match format {
-        Format::OpenAiChat => {
-            json!({"role": "assistant", "tool_calls": [{"id": id, "function": {"name": "bash", "arguments": args.to_string()}}]})
-        }
-        Format::OpenAiResponses => {
-            json!({"type": "function_call", "call_id": id, "name": "bash", "arguments": args.to_string()})
-        }
-        Format::Anthropic => says(json!({"type": "tool_use", "id": id, "name": "bash", "input": args})),
-        Format::Gemini => {
-            json!({"role": "model", "parts": [{"functionCall": {"id": id, "name": "bash", "args": args}}]})
-        }
-        Format::Bedrock => says(json!({"toolUse": {"toolUseId": id, "name": "bash", "input": args}})),
-        Format::Neutral => {
-            json!({"foldmark": 1, "role": "assistant", "parts": [{"type": "call", "id": id, "name": "bash", "arguments": args.to_string()}]})
-        }
-        Format::GeminiInteractions => json!({"type": "function_call", "id": id, "name": "bash", "arguments": args}),
-        Format::LangChain => fields,
-        Format::LangChainDict => json!({"type": "ai", "data": fields}),
-        Format::LangChainDumpd => json!({"lc": 1, "type": "constructor", "id": ["AIMessage"], "kwargs": fields}),
-        Format::PydanticAi => {
-            json!({"kind": "response", "parts": [{"part_kind": "tool-call", "tool_call_id": id, "tool_name": "bash", "args": args}]})
-        }
-        Format::AiSdk => says(json!({"type": "tool-call", "toolCallId": id, "toolName": "bash", "input": args})),
-        Format::Rig => {
-            says(json!({"type": "toolcall", "id": {"provider": id}, "function": {"name": "bash", "arguments": args}}))
-        }
-        Format::Pi => says(json!({"type": "toolCall", "id": id, "name": "bash", "arguments": args})),
-        Format::Goose => says(
-            json!({"type": "toolRequest", "id": id, "toolCall": {"status": "success", "value": {"name": "bash", "arguments": args}}}),
-        ),
-        _ => return None,
-    })
-}
-
 /// One turn, in which each text starts with a mark of its own that says who wrote it.
 fn add_turn(transcript: &mut Transcript, turn: usize, outputs: &[String], marks: &mut Vec<String>) {
     let format = transcript.format();
     for (round, output) in outputs.iter().enumerate() {
-        let id = format!("c{turn}_{round}");
-        call_message(format, &id).iter().for_each(|call| transcript.push_value(call).unwrap());
+        let calls = [Call::new("bash", r#"{"command":"survey"}"#).with_id(format!("c{turn}_{round}"))];
+        // A UI message has a call together with its result.
+        if format != Format::AiSdkUi {
+            Message::tool_calls(format, &calls).into_iter().for_each(|message| transcript.push(message));
+        }
         let mark = marks.push_mut(format!("tool_{turn}_{round}_"));
-        let result = (&Call::new("bash", "{}").with_id(id), format!("{mark}\n{output}"), round == 1);
+        let result = (&calls[0], format!("{mark}\n{output}"), round == 1);
         Message::tool_results(format, [result]).into_iter().for_each(|message| transcript.push(message));
     }
     transcript.push(Message::assistant(format!("{}: always use tabs.", marks.push_mut(format!("model_{turn}_")))));
