@@ -87,8 +87,16 @@ impl Session {
 
     /// The first step of [`before_request`](Self::before_request), for a caller that asks the model itself.
     pub fn plan_request(&self, transcript: &Transcript, model: &str) -> Result<Plan> {
+        match self.plan_within(transcript, model, |plan| self.lowered_limits(model, plan)) {
+            // What an overflow taught is a guess. Where it cannot be met, the provider is left to judge.
+            Err(Error::CannotFit { .. }) => self.plan_within(transcript, model, |_| self.limits(model)),
+            planned => planned,
+        }
+    }
+
+    fn plan_within(&self, transcript: &Transcript, model: &str, limits: impl Fn(&Plan) -> Limits) -> Result<Plan> {
         let (mut plan, size) = self.survey(transcript, model)?;
-        let limits = self.limits(model, &plan);
+        let limits = limits(&plan);
         plan.report.warnings = self.warnings(model, &limits);
         let max_bytes = self.config().compression.max_bytes;
         let over_bytes = || max_bytes > 0 && plan.view.present().0.to_json().len() > max_bytes;
@@ -182,19 +190,22 @@ impl Session {
     /// The first step of [`after_overflow`](Self::after_overflow), which lowers the ceiling at once.
     pub fn plan_overflow(&self, transcript: &Transcript, model: &str) -> Result<Plan> {
         let (plan, size) = self.survey(transcript, model)?;
-        let ceiling = self.limits(model, &plan).ceiling().min(size.reported - size.reported / 10).max(1);
+        let ceiling = self.lowered_limits(model, &plan).ceiling().min(size.reported - size.reported / 10).max(1);
         let (at, last) = (plan.view.history_len(), plan.state.overflows.get(model));
         // A retry that is refused too is the same incident.
         let lasts = last.map_or(OVERFLOW_MESSAGES, |last| last.lasts.saturating_mul(if last.at == at { 1 } else { 4 }));
         self.update(|state| _ = state.overflows.insert(model.to_owned(), Overflow { ceiling, at, lasts }))?;
-        self.plan_request(transcript, model)
+        self.plan_within(transcript, model, |plan| self.lowered_limits(model, plan))
     }
 
-    fn limits(&self, model: &str, Plan { state, view, .. }: &Plan) -> Limits {
+    fn limits(&self, model: &str) -> Limits {
+        self.window.map_or_else(|| self.config().limits(model), Limits::of_window)
+    }
+
+    fn lowered_limits(&self, model: &str, Plan { state, view, .. }: &Plan) -> Limits {
         let recent = state.overflows.get(model).filter(|it| view.history_len().saturating_sub(it.at) < it.lasts);
         let ceiling = recent.map(|overflow| overflow.ceiling).or(state.ceilings.get(model).copied());
-        let limits = self.window.map_or_else(|| self.config().limits(model), Limits::of_window);
-        limits.lowered_to(ceiling.unwrap_or(0))
+        self.limits(model).lowered_to(ceiling.unwrap_or(0))
     }
 
     /// A plan to do nothing, and the size of what it would send.

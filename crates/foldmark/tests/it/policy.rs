@@ -139,6 +139,13 @@ fn an_overflow_error_lowers_the_ceiling() {
 }
 
 #[test]
+fn an_overflow_that_compacting_cannot_mend_does_not_block_later_requests() {
+    let (session, chat) = (foldmark::Compactor::in_memory().session("test"), Chat::openai().user("Go."));
+    assert_eq!(session.after_overflow(&chat.transcript(), "small").unwrap_err().code(), "cannot_fit");
+    assert_eq!(status(&session, &chat), Status::Unchanged);
+}
+
+#[test]
 fn one_overflow_is_forgotten_in_time_and_a_second_lasts_longer() {
     let (session, chat) = (foldmark::Compactor::in_memory().session("test"), Chat::openai().user("Go.").work(20));
     let is_due = |chat: &Chat| session.plan_request(&chat.transcript(), "small").unwrap().is_due();
