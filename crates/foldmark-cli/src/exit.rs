@@ -1,7 +1,6 @@
 //! Exit statuses.
 
 use std::fmt::{self, Display};
-use std::process::ExitCode;
 
 use foldmark::{Error, archive};
 
@@ -33,8 +32,8 @@ pub(crate) fn or_salvage(error: Error) -> anyhow::Error {
     }
 }
 
-pub(crate) fn status(result: anyhow::Result<()>) -> ExitCode {
-    let Err(error) = result else { return ExitCode::SUCCESS };
+pub(crate) fn status(result: anyhow::Result<()>) -> u8 {
+    let Err(error) = result else { return 0 };
     io::note(format_args!("foldmark: {error:#}"));
     let of_archive = |error: &archive::Error| match error {
         archive::Error::UnknownHandle { .. }
@@ -42,7 +41,7 @@ pub(crate) fn status(result: anyhow::Result<()>) -> ExitCode {
         | archive::Error::Invalid { .. } => 2,
         _ => 1,
     };
-    ExitCode::from(match error.downcast_ref() {
+    match error.downcast_ref() {
         Some(Error::CannotFit { .. } | Error::TooManyBytes { .. }) => 3,
         Some(Error::UnknownRecord { .. } | Error::Transcript(_) | Error::NothingToUndo) => 2,
         Some(Error::Archive(error)) => of_archive(error),
@@ -50,5 +49,5 @@ pub(crate) fn status(result: anyhow::Result<()>) -> ExitCode {
         _ if error.is::<foldmark_connect::Error>() => 2,
         _ if error.downcast_ref().is_some_and(foldmark_memory::Error::is_bad_input) => 2,
         _ => error.downcast_ref().map_or(1, of_archive),
-    })
+    }
 }
