@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use foldmark::transcript::MAX_INPUT_BYTES;
+use foldmark::transcript::{MAX_INPUT_BYTES, text};
 use foldmark::{Format, Gap, Salvaged, Transcript};
 
 use crate::exit::bad_input;
@@ -40,8 +40,19 @@ fn read_within_limit(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 pub(crate) fn read_transcript(path: &Path, format: Option<Format>) -> Result<Transcript> {
-    let bytes = read(path)?;
-    let parsed = format.map_or_else(|| Transcript::parse(&bytes), |format| Transcript::parse_as(format, &bytes));
+    parse_transcript(&read(path)?, path, format)
+}
+
+/// The transcript on the first line of standard input, which stays open for more.
+pub(crate) fn read_transcript_line(format: Option<Format>) -> Result<Transcript> {
+    let mut line = Vec::new();
+    let mut stdin = io::stdin().lock().take(MAX_INPUT_BYTES as u64 + 1);
+    stdin.read_until(b'\n', &mut line).context("cannot read standard input")?;
+    parse_transcript(&line, Path::new("-"), format)
+}
+
+fn parse_transcript(bytes: &[u8], path: &Path, format: Option<Format>) -> Result<Transcript> {
+    let parsed = format.map_or_else(|| Transcript::parse(bytes), |format| Transcript::parse_as(format, bytes));
     parsed.map_err(|cause| bad_input(format_args!("{}: {cause}", name(path))))
 }
 
@@ -52,6 +63,15 @@ pub(crate) fn print(bytes: impl AsRef<[u8]>) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
+}
+
+/// A pipe or file gets the exact bytes; a terminal must not be steered by them.
+pub(crate) fn print_archived(bytes: &[u8]) -> Result<()> {
+    if !io::stdout().is_terminal() {
+        return print(bytes);
+    }
+    let text = text::decode(bytes).replace("\r\n", "\n");
+    print(inert(text.strip_suffix('\n').unwrap_or(&text)) + "\n")
 }
 
 pub(crate) fn print_transcript(transcript: &Transcript) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The `foldmark` command, for its own binary and for the Python package.
 
 mod commands;
+mod dialogue;
 mod exit;
 mod io;
 mod options;
@@ -32,6 +33,7 @@ enum Command {
     Restore(commands::restore::Args),
     Recall(commands::recall::Args),
     Search(commands::search::Args),
+    Tool(commands::tool::Args),
     Condense(commands::condense::Args),
     Import(commands::import::Args),
     Memory(commands::memory::Args),
@@ -52,6 +54,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Restore(args) => args.run(),
         Command::Recall(args) => args.run(),
         Command::Search(args) => args.run(),
+        Command::Tool(args) => args.run(),
         Command::Condense(args) => args.run(),
         Command::Import(args) => args.run(),
         Command::Memory(args) => args.run(),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use foldmark::config::{Api, Endpoint, Loaded};
+use foldmark::units::FoldOptions;
 use foldmark::{Builder, Compactor, Config, Session, Store};
 
 use crate::exit::bad_input;
@@ -59,6 +60,15 @@ pub(crate) struct SummarizerOptions {
 }
 
 impl SummarizerOptions {
+    /// Applies the sizes to a summarizer that is no endpoint.
+    pub(crate) fn limit(&self, builder: Builder) -> Builder {
+        let defaults = FoldOptions::default();
+        builder.summarizer_limits(
+            self.summarizer_input.map_or(defaults.max_input_tokens, usize::from),
+            self.summarizer_output.map_or(defaults.max_output_tokens, usize::from),
+        )
+    }
+
     /// Applies them to the endpoint called `name`, which is made if there is a `command`.
     pub(crate) fn apply(&self, config: &mut Config, name: &str, command: Option<&str>) {
         if let Some(command) = command {

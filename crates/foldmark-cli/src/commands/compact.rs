@@ -6,7 +6,7 @@ use foldmark::{ActionKind, Format, Origin, Report, Status};
 
 use crate::exit::bad_input;
 use crate::options::{ConfigOption, SessionOptions, SummarizerOptions};
-use crate::{io, options};
+use crate::{dialogue, io, options};
 
 /// Print a transcript within a token budget, and archive what leaves it
 #[derive(clap::Args)]
@@ -37,6 +37,9 @@ pub(crate) struct Args {
     /// A shell command that takes a summarizer's request on standard input and prints the reply
     #[arg(long, value_name = "CMD")]
     summarizer_cmd: Option<String>,
+    /// Be the summarizer yourself: send the transcript as one line, and answer each request that is printed with a line
+    #[arg(long, requires = "json", conflicts_with_all = ["summarizer_cmd", "summarizer_timeout"])]
+    summarizer_stdio: bool,
     #[command(flatten)]
     summarizer: SummarizerOptions,
     /// What the summarizer should attend to
@@ -72,6 +75,9 @@ pub(crate) struct Args {
     /// Print, as JSON, the edit that turns the input's messages into the result
     #[arg(long)]
     edit: bool,
+    /// Print one line of JSON with `transcript`, `edit` and `report`; under --preview, with `record` and `report`
+    #[arg(long, conflicts_with = "edit")]
+    json: bool,
     /// Print the record that a model-free compaction would write, and write nothing to the store
     #[arg(long, conflicts_with_all = ["pin", "unpin", "open_call", "close_call", "edit"])]
     preview: bool,
@@ -83,7 +89,10 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        let transcript = io::read_transcript(&self.file, self.format)?;
+        let transcript = match self.summarizer_stdio {
+            true if self.file == Path::new("-") => io::read_transcript_line(self.format)?,
+            _ => io::read_transcript(&self.file, self.format)?,
+        };
         if self.report.as_deref().is_some_and(|report| is_same_file(report, &self.file)) {
             return Err(bad_input("--report names the input file, which is never modified"));
         }
@@ -92,6 +101,7 @@ impl Args {
         if self.summarizer_cmd.is_some() {
             config.compression.summarizer = Some("--summarizer-cmd".to_owned());
         }
+        config.compression.summarizer.take_if(|_| self.summarizer_stdio);
         if let Some(name) = config.compression.summarizer.clone() {
             self.summarizer.apply(&mut config, &name, self.summarizer_cmd.as_deref());
         }
@@ -99,6 +109,9 @@ impl Args {
             self.session.store.builder()?.strict(self.strict).carry_unknown_records(self.carry_unknown_records);
         if self.trust_user_role {
             builder = builder.user_role(Origin::User);
+        }
+        if self.summarizer_stdio {
+            builder = self.summarizer.limit(builder.summarizer(dialogue::ask));
         }
         let builder = self.tool.iter().fold(builder, |builder, (name, kind)| builder.tool(name, *kind));
         let session = options::configure(builder, config)?.build().session(&self.session.session);
@@ -122,11 +135,17 @@ impl Args {
             let preview = plan.preview();
             self.tell(&preview.report)?;
             io::note("This was a preview: nothing is archived.");
+            if self.json {
+                return io::print_json(&preview);
+            }
             return io::print(preview.record.map(|record| io::inert(&record) + "\n").unwrap_or_default());
         }
 
         let compaction = session.run(plan, &transcript).with_context(|| io::name(&self.file))?;
         self.tell(&compaction.report)?;
+        if self.json {
+            return io::print_json(&compaction);
+        }
         if self.edit { io::print_json(&compaction.edit) } else { io::print_transcript(&compaction.transcript) }
     }
 

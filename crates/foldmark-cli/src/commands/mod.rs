@@ -13,4 +13,5 @@ pub(crate) mod replay;
 pub(crate) mod restore;
 pub(crate) mod search;
 pub(crate) mod sessions;
+pub(crate) mod tool;
 pub(crate) mod verify;

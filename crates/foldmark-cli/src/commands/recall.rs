@@ -1,5 +1,3 @@
-use std::io::IsTerminal;
-
 use anyhow::Result;
 use foldmark::archive::Reference;
 
@@ -22,12 +20,6 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        let bytes = self.session.existing()?.archive().recall(&self.reference)?;
-        // A pipe or file gets the exact bytes; a terminal must not be steered by them.
-        if std::io::stdout().is_terminal() {
-            let text = foldmark::transcript::text::decode(&bytes).replace("\r\n", "\n");
-            return io::print(io::inert(text.strip_suffix('\n').unwrap_or(&text)) + "\n");
-        }
-        io::print(bytes)
+        io::print_archived(&self.session.existing()?.archive().recall(&self.reference)?)
     }
 }

@@ -5,12 +5,13 @@ use crate::exit::{bad_input, or_salvage};
 use crate::io;
 use crate::options::{SessionOptions, StoreOption};
 
-/// List, export or delete the sessions of a store
+/// List, export, fork or delete the sessions of a store
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   foldmark sessions list
   foldmark sessions export chat-42 > chat.json
+  foldmark sessions fork chat-42 chat-43
   foldmark sessions delete chat-42")]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -28,6 +29,15 @@ enum Action {
         /// If the store is damaged, print every intact message, with placeholders for the others
         #[arg(long)]
         salvage: bool,
+    },
+    /// Copy a session, for a branch or a subagent. From then on neither sees what the other adds
+    Fork {
+        /// The session to copy
+        name: String,
+        /// The copy's name, which must be unused
+        new_name: String,
+        #[command(flatten)]
+        store: StoreOption,
     },
     /// Remove a session and everything archived in it, for good
     Delete(Named),
@@ -57,6 +67,13 @@ impl Args {
                 io::print(store.builder()?.build().sessions()?.iter().map(line).collect::<String>())
             }
             Action::Export { named, salvage } => export(&open(named)?, salvage),
+            Action::Fork { name, new_name, store } => {
+                if store.builder()?.build().session(&new_name).archive().exists()? {
+                    return Err(bad_input(format_args!("{} has a session {new_name:?} already", store.name())));
+                }
+                SessionOptions { store, session: name }.existing()?.fork(&new_name)?;
+                Ok(())
+            }
             Action::Delete(named) => {
                 let session = open(named)?;
                 session.delete()?;

@@ -4,6 +4,7 @@
 mod compact;
 mod condense;
 mod export;
+mod hosts;
 mod inspect;
 mod memory;
 mod replay;
