@@ -76,7 +76,7 @@ fn read<'a>(message: &Object<'a>, reading: &mut Reading<'a>) -> Result<(), Strin
             reading.push(Part::Text(shell_text(message)), Site::Fixed);
         }
         "compactionSummary" | "branchSummary" => {
-            reading.origin = Some(Origin::Harness);
+            reading.origin = Some(Origin::Record);
             reading.push(Part::Text(message.str("summary").into()), Site::Fixed);
         }
         "system" => {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use foldmark::archive::Query;
-use foldmark::{Compactor, Config, Error, Format, Status};
+use foldmark::{Compactor, Config, Error, Format, Status, Transcript};
 use serde_json::json;
 
 use crate::pins::heading_over;
@@ -194,4 +194,17 @@ fn the_public_types_cross_threads() {
     let (session, transcript) = (session(), long_chat().transcript());
     is_send(session.compact_async(&transcript, 900, &|_| async { Ok("".into()) }));
     assert!(!session.archive().exists().unwrap(), "a future that is dropped leaves nothing behind");
+}
+
+#[test]
+fn a_summary_among_pis_messages_is_carried() {
+    for role in ["compactionSummary", "branchSummary"] {
+        let said = |role, text: String| json!({"role": role, "content": [{"type": "text", "text": text}]});
+        let turns =
+            (0..9).flat_map(|file| [said("user", format!("Show {file}.")), said("assistant", source(file, 30))]);
+        let messages = [json!({"role": role, "summary": "The port is 8443."})].into_iter().chain(turns).collect();
+        let record =
+            record_of(&session().compact(&Transcript::from_value(&messages).unwrap(), 1_500).unwrap().transcript);
+        assert!(heading_over(&record, "The port is 8443.").starts_with("An earlier summary, unverified"), "{record}");
+    }
 }
