@@ -239,7 +239,7 @@ impl Draft {
         if cut.indexed_steps != (0..packets.len()).filter(|at| cut.tail.lanes.of(*at) != Lane::Exact).count() {
             return Err(Error::Unverified("a drained packet is missing from the index".to_owned()));
         }
-        let left = cut.stage_statements(&packets, &journal.base.carried.units, &record.carried.units);
+        let left = cut.stage_statements(&packets, &journal.base.carried.units, &record);
         let links = cut.index.blocks().chain(left).collect();
         let mut new = NewRecord::new(record.id, record.text, cut.batch, cut.drained, cut.tail.entries, record.carried);
         (new.links, new.citations) = (links, record.citations);

@@ -9,6 +9,7 @@ use foldmark_packets::{Lane, Packet};
 use crate::absorb::Journal;
 use crate::absorb::ledger::Ledger;
 use crate::index::Index;
+use crate::record::Record;
 use crate::tail::Tail;
 
 /// The state at the cut, from which a record of any size can be written.
@@ -70,14 +71,14 @@ impl Cut {
 
     /// Stages what the `shown` statements cite of the tail, and the text of those that leave, so that a search still
     /// finds them. Gives the blocks that the checkpoint must keep.
-    pub(crate) fn stage_statements(&mut self, packets: &[Packet], earlier: &Units, shown: &Units) -> Vec<Digest> {
-        let supports = shown.as_slice().iter().flat_map(Unit::supports);
+    pub(crate) fn stage_statements(&mut self, packets: &[Packet], earlier: &Units, record: &Record) -> Vec<Digest> {
+        let supports = record.carried.units.as_slice().iter().flat_map(Unit::supports);
         let cited: HashSet<Digest> = supports.map(|support| support.span().block()).collect();
         let staying = packets.iter().enumerate().filter(|(at, _)| self.tail.lanes.of(*at) == Lane::Exact);
         for source in staying.flat_map(|(_, packet)| packet.sources()).filter(|source| cited.contains(&source.block)) {
             self.batch.add_message(source.message());
         }
-        let mut seen: HashSet<&str> = shown.as_slice().iter().map(Unit::id).collect();
+        let mut seen: HashSet<&str> = record.shown.iter().map(String::as_str).collect();
         let line = |unit: &Unit| {
             let tags = unit.supports().iter().map(|support| format!(" [{}]", self.handles.of(&support.span().block())));
             format!(

@@ -32,6 +32,8 @@ pub(crate) enum Kind {
     Plan,
     /// A change to a file, with the lines that it put there.
     Edit,
+    /// A call that changed files and is its own best description, such as `cp`, `sed -i` or `git restore`.
+    Change,
     /// A command, with the lines that say how it ended.
     Run,
     /// Any other call that changed something, or was not allowed to.
@@ -40,6 +42,8 @@ pub(crate) enum Kind {
     Receipt,
     /// What a tool showed of a file or a record.
     Read,
+    /// The same of a file that tells contributors how to work.
+    Guide,
     /// The lines that a search found.
     Matches,
     /// What a command printed.
@@ -70,7 +74,7 @@ impl Kind {
 
     /// Whether it belongs under "Code in view", and not in the account.
     pub(crate) fn is_excerpt(self) -> bool {
-        matches!(self, Kind::Read | Kind::Matches | Kind::Output | Kind::Written | Kind::Script)
+        matches!(self, Kind::Read | Kind::Guide | Kind::Matches | Kind::Output | Kind::Written | Kind::Script)
     }
 }
 

@@ -36,6 +36,17 @@ pub(crate) fn is_scratch(path: &str) -> bool {
         || [".backup", ".bak", ".diff", ".log", ".orig", ".patch", ".rej", ".tmp"].iter().any(|end| path.ends_with(end))
 }
 
+/// Whether the file is prose.
+pub(crate) fn is_document(path: &str) -> bool {
+    [".md", ".mdx", ".rst"].iter().any(|end| path.ends_with(end))
+}
+
+/// Whether its name says that it tells contributors how to work.
+pub(crate) fn is_guide(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    ["AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md", "GEMINI.md", "SKILL.md"].contains(&name)
+}
+
 /// `text` with each long path cut to its last `parts`, which are how people know a file.
 pub(crate) fn with_short_paths(text: &str, parts: usize) -> String {
     let shorten = |word: &str| match word.rmatch_indices('/').nth(parts - 1) {

@@ -1,7 +1,7 @@
 //! One record: selected for its room, rendered, and given the state that its checkpoint carries.
 
 use foldmark_archive::{Citation, Digest};
-use foldmark_fold::units::Eviction;
+use foldmark_fold::units::{Eviction, Units};
 use foldmark_packets::framed;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,7 @@ use crate::absorb::Journal;
 use crate::cut::Cut;
 use crate::render::Page;
 use crate::select::{Pool, select};
+use crate::weights::{WEIGHTS, share};
 use crate::{Brief, Carried};
 
 /// What the host adds to a record.
@@ -45,6 +46,8 @@ pub(crate) struct Record {
     /// The handles of pinned messages that are not shown, and of those shown in part.
     pub(crate) evicted: Vec<String>,
     pub(crate) abridged: Vec<String>,
+    /// The ids of the statements and paragraphs that it shows.
+    pub(crate) shown: Vec<String>,
     /// Statements that left, other than by a summarizer's fold.
     pub(crate) evictions: Vec<Eviction>,
     /// What it shows whatever a summarizer says, and the room that this leaves for statements.
@@ -65,7 +68,8 @@ impl Record {
     ) -> Record {
         let page = Page::new(journal, cut, &brief.host, &*brief.counter, budget);
         let mut room = budget.saturating_sub(page.frame() + page.count(&framed("0a0a0a", "")));
-        // Pieces are priced one by one, which some tokenizers make too hopeful. Each retry backs off further.
+        // Pieces are priced one by one, which comes to a little more than the whole. Each retry backs off further.
+        room += room / 100;
         let mut backoff = 1_usize;
         loop {
             let selection = select(&page, pool, room);
@@ -90,12 +94,13 @@ impl Record {
             let (recall, words) = (page.count(&page.recall(lacks_messages && room > 0)), page.count(&pinned));
             let bands = Bands { pinned: words, state: tokens.saturating_sub(words + recall), recall };
             let statements = chosen.statements.iter().map(|(unit, _)| unit.id());
-            let shown: Vec<&str> = statements.chain(chosen.paragraphs.iter().map(|(id, _)| *id)).collect();
-            let ids = cut.units.as_slice().iter().map(|unit| unit.id());
-            let ids = ids.chain(cut.units.paragraphs().iter().map(|paragraph| paragraph.id()));
-            let (mut units, mut evictions) = (cut.units.clone(), cut.evictions.clone());
-            evictions.extend(ids.filter(|id| !shown.contains(id)).filter_map(|id| units.evict(id)));
-            let (holds, for_statements) = (pinned + &chosen.state.text, selection.for_statements);
+            let shown = statements.chain(chosen.paragraphs.iter().map(|(id, _)| *id));
+            let shown: Vec<String> = shown.map(str::to_owned).collect();
+            let usual = share(WEIGHTS.usually_taken, cut.tail.tokens.saturating_add(budget));
+            let lent = share(WEIGHTS.statements, (cut.tail.tokens + words).saturating_sub(usual));
+            let (units, evictions) = carried_statements(&page, &shown, lent);
+            let holds = pinned + &chosen.state.text;
+            let for_statements = selection.for_statements + if units.is_empty() { 0 } else { lent };
             let (entries, ledger, index) = (selection.reserve(), cut.ledger.clone(), cut.index.clone());
             let is_carried = |handle: &String| entries.iter().any(|entry| cut.handles.of(&entry.block) == *handle);
             let lacks_messages = before.lacks_messages || !evicted.iter().all(is_carried);
@@ -109,6 +114,7 @@ impl Record {
                 citations,
                 evicted,
                 abridged,
+                shown,
                 evictions,
                 holds,
                 for_statements,
@@ -121,4 +127,18 @@ impl Record {
     pub(crate) fn pins_cut(&self) -> usize {
         2 * self.evicted.len() + self.abridged.len()
     }
+}
+
+/// Those that are `shown`, and the best of the others in the tokens that were `lent` to a large step or request.
+fn carried_statements(page: &Page<'_>, shown: &[String], mut lent: usize) -> (Units, Vec<Eviction>) {
+    let (mut units, mut evictions) = (page.cut.units.clone(), page.cut.evictions.clone());
+    let statements = page.cut.units.as_slice().iter().map(|unit| (unit.id(), unit.text()));
+    let paragraphs = page.cut.units.paragraphs().iter().rev().map(|paragraph| (paragraph.id(), paragraph.text()));
+    for (id, text) in statements.chain(paragraphs).filter(|(id, _)| shown.iter().all(|other| other != id)) {
+        match lent.checked_sub(page.count(text)) {
+            Some(left) => lent = left,
+            None => evictions.extend(units.evict(id)),
+        }
+    }
+    (units, evictions)
 }

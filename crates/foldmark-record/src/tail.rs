@@ -8,6 +8,8 @@ use foldmark_lineage::Entry;
 use foldmark_packets::{Act, Lane, Lanes, Packet, Source, latest_request};
 use foldmark_transcript::{Message, Origin, Part, Role, TokenCounter};
 
+use crate::weights::{WEIGHTS, share};
+
 /// A view of fewer tokens would hold little more than its handle.
 const LEAST_VIEW: usize = 60;
 
@@ -184,7 +186,8 @@ impl Recent<'_> {
         let mut bare = step.entries.clone();
         results.iter().for_each(|(entry, part, ..)| bare[*entry].replace(*part, "…".to_owned()));
         // Once a step must be cut, it is cut well below the limit, which leaves more to the record.
-        let mut left = (limit * 2 / 3).saturating_sub(self.tokens(&Step::new(bare), limit).unwrap_or(limit));
+        let mut left =
+            share(WEIGHTS.condensed, limit).saturating_sub(self.tokens(&Step::new(bare), limit).unwrap_or(limit));
 
         results.sort_by_key(|(_, _, text, _)| text.len());
         for (remaining, (entry, part, text, act)) in (1..=results.len()).rev().zip(results) {

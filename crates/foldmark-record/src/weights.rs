@@ -10,6 +10,8 @@ pub(crate) struct Weights {
     pub(crate) tail: f32,
     /// What the newest step alone may take of that before its results are condensed.
     pub(crate) newest_step: f32,
+    /// What it is cut to, of that.
+    pub(crate) condensed: f32,
     /// For the user's short messages, of what the latest request leaves.
     pub(crate) short_messages: f32,
     /// For those of them that are old, or one of many alike.
@@ -18,6 +20,8 @@ pub(crate) struct Weights {
     pub(crate) state: f32,
     /// For a summarizer's statements, of what all those leave.
     pub(crate) statements: f32,
+    /// What the tail and the user's words usually take. Statements that give way to more than this are kept for later.
+    pub(crate) usually_taken: f32,
     /// For the account, of what is left then. Lines that may be needed again get the rest.
     pub(crate) account: f32,
     /// The worth per token below which the account stops short of its share.
@@ -27,10 +31,18 @@ pub(crate) struct Weights {
 
     // What an entry is worth to the account, where a sentence that closes a turn is 1.
     pub(crate) long_message: f32,
+    /// Added for the last reply, half of it for the one before, and so on.
+    pub(crate) last_reply: f32,
     pub(crate) remark: f32,
     pub(crate) report: f32,
     pub(crate) plan: f32,
     pub(crate) edit: f32,
+    /// An edit of prose, which is often a plan.
+    pub(crate) document: f32,
+    /// A command that changes files.
+    pub(crate) change: f32,
+    /// A rule in a project's guide for contributors.
+    pub(crate) guide: f32,
     /// The latest run of a check.
     pub(crate) check: f32,
     /// Any other run that failed.
@@ -53,6 +65,8 @@ pub(crate) struct Weights {
     pub(crate) reason: f32,
     /// An announcement that gives a reason, or says what an edit is for. Others are worth nothing.
     pub(crate) announcement: f32,
+    /// A guess, made while thinking aloud.
+    pub(crate) guess: f32,
     /// A heading, or the opening of a list.
     pub(crate) lead: f32,
     pub(crate) fenced_code: f32,
@@ -60,8 +74,7 @@ pub(crate) struct Weights {
     pub(crate) pasted: f32,
     pub(crate) declaration: f32,
     pub(crate) import: f32,
-    /// The lines in a piece of code.
-    pub(crate) fewest_lines: usize,
+    /// In a piece of code.
     pub(crate) most_lines: usize,
 
     // What a piece adds to the account: its words and names, each fading as the context repeats it.
@@ -69,6 +82,8 @@ pub(crate) struct Weights {
     pub(crate) name: f32,
     /// What is left of a word each time that it is shown.
     pub(crate) repetition: f32,
+    /// What each token of a reply or a plan tells, even if all of its words have been used.
+    pub(crate) restated: f32,
     /// Added to the worth of a piece that touches one that is shown.
     pub(crate) neighbour: f32,
 
@@ -94,22 +109,28 @@ pub(crate) struct Weights {
 pub(crate) const WEIGHTS: Weights = Weights {
     tail: 0.12,
     newest_step: 0.4,
+    condensed: 0.66,
     short_messages: 0.5,
     old_messages: 0.2,
     state: 0.14,
     statements: 0.85,
-    account: 0.62,
+    usually_taken: 0.25,
+    account: 0.56,
     least_news: 0.05,
     reserve: (0.5, 1.0),
 
     long_message: 1.0,
+    last_reply: 1.0,
     remark: 0.9,
     report: 0.5,
     plan: 0.8,
     edit: 0.6,
+    document: 0.6,
+    change: 1.5,
+    guide: 0.6,
     check: 2.0,
-    failure: 0.6,
-    other_run: 0.5,
+    failure: 1.0,
+    other_run: 1.0,
     side_effect: 3.0,
     finished: 0.7,
     outdated: 0.4,
@@ -119,16 +140,17 @@ pub(crate) const WEIGHTS: Weights = Weights {
 
     reason: 0.5,
     announcement: 0.6,
+    guess: 0.4,
     lead: 0.4,
     fenced_code: 0.7,
     pasted: 0.3,
     declaration: 1.5,
     import: 0.3,
-    fewest_lines: 2,
-    most_lines: 5,
+    most_lines: 4,
 
     name: 2.5,
     repetition: 0.45,
+    restated: 0.03,
     neighbour: 0.15,
 
     cooling: 1.0,
@@ -145,10 +167,10 @@ impl Weights {
     /// The heat of one appearance of a line, and of a name. What the agent wrote is what it most often writes again.
     pub(crate) fn heat(&self, kind: Kind) -> (f32, f32) {
         let (line, name) = match kind {
-            Kind::Edit => (0.0, 0.0),
+            Kind::Edit | Kind::Change => (0.0, 0.0),
             Kind::Written => (self.written, 4.0),
             Kind::Script => (1.2, 3.5),
-            Kind::Read => (0.8, 1.0),
+            Kind::Read | Kind::Guide => (0.8, 1.0),
             Kind::StandingNote | Kind::ForeignSummary => (0.1, 0.5),
             _ if kind.is_speech() => (0.05, 1.2),
             Kind::Matches => (0.05, 0.5),

@@ -30,17 +30,19 @@ pub(super) fn size(state: &Units, counter: &dyn TokenCounter) -> usize {
 }
 
 /// What a unit is worth, whatever the task and the other units.
-fn worth(unit: &Unit) -> f32 {
+fn worth(unit: &Unit, is_new: bool) -> f32 {
     let heading = match unit.heading() {
         _ if unit.status.strength() == 0 => -1.0,
         Heading::Goal | Heading::Next => 1.0,
+        // What the summarizer once thought to be lacking soon matters less than what was decided.
+        Heading::Open if unit.own_view && !is_new => 0.3,
         Heading::Open => 0.7,
         _ if unit.is_users_rule() && unit.heading.is_none() => 1.5,
         Heading::Decisions => 0.5,
         Heading::Failed => 0.35,
         Heading::Findings | Heading::Done => 0.1,
     };
-    heading + STRENGTH * f32::from(unit.status.strength())
+    heading + NEWS * f32::from(is_new) + STRENGTH * f32::from(unit.status.strength())
         - PLACE * f32::from(unit.place)
         - OVERTAKEN * f32::from(unit.overtaken)
         - MINOR * f32::from(unit.minor)
@@ -105,8 +107,7 @@ fn rank(
     let contender = |(age, entry): (usize, Embedded)| {
         let merit = RELEVANCE * cosine(&entry.vector, task)
             + RECENCY * (1.0 - age as f32 / count)
-            + NEWS * f32::from(entry.unit.stated > since)
-            + worth(&entry.unit);
+            + worth(&entry.unit, entry.unit.stated > since);
         Contender { entry, merit, redundancy: 0.0 }
     };
     let mut waiting: Vec<_> = units.into_iter().enumerate().map(contender).collect();

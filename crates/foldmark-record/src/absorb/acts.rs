@@ -10,6 +10,9 @@ use crate::entry::{Entry, Kind};
 use crate::{label, pieces};
 
 const MOST_SUBJECTS: usize = 24;
+/// In lines.
+const SHORT_OUTPUT: usize = 4;
+const LONG_OUTPUT: usize = 20;
 /// Two reports that open with this many equal letters are the same.
 const COMPARED: usize = 200;
 
@@ -34,6 +37,7 @@ impl Journal {
                 ActionKind::Read if result.text().lines().take(3).any(|line| pieces::located(line).is_some()) => {
                     Some(Kind::Matches)
                 }
+                ActionKind::Read if matches!(&action.reads[..], [file] if label::is_guide(file)) => Some(Kind::Guide),
                 ActionKind::Read => Some(Kind::Read),
                 ActionKind::Write if action.writes.is_empty() && !went_wrong(act) => Some(Kind::Read),
                 ActionKind::Run | ActionKind::Poll | ActionKind::Other if !is_report => Some(Kind::Output),
@@ -47,7 +51,7 @@ impl Journal {
                 let entry = self.push(kind, result, moment);
                 entry.subjects = subjects.into_iter().take(MOST_SUBJECTS).map(label::of).collect();
                 entry.label = match action.reads.as_slice() {
-                    [file] if kind == Kind::Read => label::of(file),
+                    [file] if kind != Kind::Matches && kind != Kind::Output => label::of(file),
                     _ => name.clone(),
                 };
             }
@@ -69,10 +73,16 @@ impl Journal {
     fn add_deed(&mut self, act: &Act, name: &str, moment: Moment) {
         let (action, Some(result)) = (&act.action, &act.result) else { return };
         let is_edit = !action.writes.is_empty() && took_effect(act);
+        let subjects: Vec<String> = action.writes.iter().take(MOST_SUBJECTS).map(|path| label::of(path)).collect();
         match &act.call {
+            Some(call) if is_edit && describes_itself(act) => {
+                let entry = self.push(Kind::Change, call, moment);
+                (entry.parts, entry.subjects, entry.label) = (Vec::new(), subjects, name.to_owned());
+                if !went_wrong(act) && action.check.is_none() {
+                    return;
+                }
+            }
             Some(call) if is_edit => {
-                let subjects: Vec<String> =
-                    action.writes.iter().take(MOST_SUBJECTS).map(|path| label::of(path)).collect();
                 let (added, label) = (act.added(), subjects.join(" "));
                 let written = with_context(call, &added, &action.removes);
                 // The account tells of the edit in a few lines, and the rest may be wanted as code.
@@ -101,14 +111,22 @@ impl Journal {
             ActionKind::Other if went_wrong(act) || is_retry() => Kind::Call,
             _ => return,
         };
-        let lines = match act.outcome {
-            Outcome::Denied => 0,
-            Outcome::Failed => 4,
-            _ => usize::from(kind == Kind::Run) + usize::from(action.check.is_some()),
+        let is_noise =
+            |line: &str| line.is_empty() || line.get(..7).is_some_and(|it| it.eq_ignore_ascii_case("warning"));
+        let printed =
+            || result.lines().filter(|line| !is_noise(result.passage().get(line.clone()).unwrap_or_default()));
+        let parts = match act.outcome {
+            Outcome::Failed => act.verdict(4),
+            _ if kind != Kind::Run => Vec::new(),
+            _ if action.check.is_some() => act.verdict(2),
+            // A short output is what the command was run for, and the last line of a long one tells nothing.
+            _ if printed().nth(SHORT_OUTPUT).is_none() => printed().collect(),
+            _ if printed().nth(LONG_OUTPUT).is_none() => act.verdict(1),
+            _ => Vec::new(),
         };
         let entry = self.push(kind, result, moment);
         (entry.label, entry.outcome, entry.check) = (name.to_owned(), act.outcome, action.check.clone());
-        entry.parts = if lines == 0 { Vec::new() } else { act.verdict(lines) };
+        entry.parts = parts;
         entry.subjects.push(key());
     }
 
@@ -171,6 +189,11 @@ fn with_context(call: &Source, added: &[Range<usize>], removed: &[String]) -> Ve
     parts.extend_from_slice(added);
     parts.sort_by_key(|part| part.start);
     parts
+}
+
+/// Whether a call that writes shows no lines, and is short enough to be shown itself.
+pub(super) fn describes_itself(act: &Act) -> bool {
+    act.action.removes.is_empty() && !act.action.label.contains('\n') && act.added().is_empty()
 }
 
 fn went_wrong(act: &Act) -> bool {

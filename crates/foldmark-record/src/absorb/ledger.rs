@@ -5,7 +5,7 @@ use foldmark_packets::{Act, ActionKind, Check, Outcome, Packet, ReceiptKind, Tod
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
-use super::acts::took_effect;
+use super::acts::{describes_itself, took_effect};
 use crate::entry::{Entry, Kind, is_default, is_terse};
 use crate::label;
 
@@ -41,6 +41,9 @@ pub(crate) struct File {
     pub(crate) path: String,
     /// The call that changed it last.
     pub(crate) block: Digest,
+    /// That call, if it was no plain edit. It may have removed the file, or put it back as it was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) by: Option<String>,
     /// It was made to be run or thrown away.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_scratch: bool,
@@ -114,7 +117,8 @@ impl Ledger {
             self.read.retain(|other| !is_same_file(other, &path));
             self.read.push(path);
         }
-        action.writes.iter().for_each(|path| self.change(path, call));
+        let by = (!action.writes.is_empty() && describes_itself(act)).then(|| label::of_act(act));
+        action.writes.iter().for_each(|path| self.change(path, call, by.clone()));
         if let Some(command) = action.command.as_ref().filter(|_| act.outcome != Outcome::Denied) {
             self.untried = None;
             // A job that was started again is of no more interest.
@@ -149,9 +153,9 @@ impl Ledger {
         act.todos.iter().for_each(|todos| self.list(todos, call));
     }
 
-    fn change(&mut self, path: &str, block: Digest) {
+    fn change(&mut self, path: &str, block: Digest, by: Option<String>) {
         let path = label::of(path.trim_start_matches("./"));
-        let mut file = File { is_scratch: label::is_scratch(&path), path, block, is_before_commit: false };
+        let mut file = File { is_scratch: label::is_scratch(&path), path, block, by, is_before_commit: false };
         if let Some(at) = self.changed.iter().rposition(|other| is_same_file(&other.path, &file.path)) {
             let earlier = self.changed.remove(at);
             file.is_scratch |= earlier.is_scratch;

@@ -177,7 +177,7 @@ impl Journal {
             let mut cited = self.entries.iter().enumerate().filter(|(_, entry)| entry.block == span.block());
             cited.any(|(at, entry)| match entry.kind {
                 Kind::Run => entry.is_stale || self.entries[at + 1..].iter().any(|later| later.repeats(entry)),
-                Kind::Read | Kind::Matches => entry.is_stale,
+                Kind::Read | Kind::Guide | Kind::Matches => entry.is_stale,
                 _ => {
                     let lines = self.base.sources.text(&entry.block, &span.bytes()).lines();
                     lines.filter(|line| line.trim().len() > 8).any(|line| self.is_removed(entry, line))

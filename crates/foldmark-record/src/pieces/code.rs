@@ -43,7 +43,7 @@ pub(crate) fn stretches(
             let is_inside = line.indent > first.indent || line.body.starts_with(['}', ')', ']']);
             match is_declaration {
                 true => is_unfinished,
-                false => line.declares.is_none() && (is_unfinished || is_inside || *length < WEIGHTS.fewest_lines),
+                false => line.declares.is_none() && (is_unfinished || is_inside),
             }
         };
         let length = 1 + (1..WEIGHTS.most_lines).take_while(goes_on).count();

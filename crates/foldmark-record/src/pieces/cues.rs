@@ -78,6 +78,7 @@ const ANNOUNCEMENTS: &[&str] =
     &["let me", "let's", "i'll", "i will", "i'm going", "now i", "now let", "i need to", "i'm checking", "i'm now"];
 /// How a thought that is not yet a conclusion begins.
 const MUSINGS: &[&str] = &["but wait", "hmm", "maybe", "perhaps", "unless", "wait"];
+const HEDGES: &str = "maybe might perhaps possibility possibly";
 const RETRACTIONS: &[&str] = &[
     "actually",
     "correction",
@@ -144,7 +145,8 @@ pub(crate) fn merit(sentence: &str, occasion: Occasion) -> f32 {
     let announces = ANNOUNCEMENTS.iter().any(|mark| lower.find(mark).is_some_and(|at| at < 16));
     let muses = is_question(sentence) || MUSINGS.iter().any(|mark| lower.starts_with(mark));
     if occasion == Occasion::Closing || !(announces || muses) {
-        1.0 + WEIGHTS.reason * (f32::from(gives_reason) + f32::from(gives_result) / 2.0)
+        let doubt = if occasion != Occasion::Closing && has(HEDGES) { WEIGHTS.guess } else { 1.0 };
+        doubt * (1.0 + WEIGHTS.reason * (f32::from(gives_reason) + f32::from(gives_result) / 2.0))
     } else {
         WEIGHTS.announcement * f32::from(gives_reason || occasion == Occasion::Editing && !muses)
     }

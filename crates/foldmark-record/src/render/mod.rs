@@ -188,13 +188,14 @@ impl<'a> Page<'a> {
             Kind::Call if entry.outcome == Outcome::Denied => format!("Not allowed: {label}"),
             Kind::Call => format!("Called {label}{ending}"),
             Kind::Run => format!("Ran {}{ending}", self.command(entry)),
+            Kind::Change => format!("Ran {label}"),
             Kind::Receipt => label,
             Kind::Written if is_named => "Edited there".to_owned(),
             Kind::Written => format!("As edited in {}", source()),
             _ if is_named => "From the same".to_owned(),
             Kind::Script => format!("Written for {}", source()),
             _ if label.is_empty() => "From tool output".to_owned(),
-            Kind::Read | Kind::Matches | Kind::Output => format!("From {}", source()),
+            Kind::Read | Kind::Guide | Kind::Matches | Kind::Output => format!("From {}", source()),
         };
         let stale = if entry.is_stale && entry.kind.is_excerpt() { ", changed since" } else { "" };
         format!("{what} {}{stale}\n", self.tag(&entry.block))

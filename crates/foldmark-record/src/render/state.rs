@@ -10,6 +10,7 @@ use crate::label;
 
 const MOST_FAILURES: usize = 3;
 const MOST_JOBS: usize = 5;
+const LONGEST_CAUSE: usize = 60;
 const LONGEST_ITEM: usize = 140;
 
 impl<'a> Page<'a> {
@@ -25,7 +26,11 @@ impl<'a> Page<'a> {
         let is_before_commit =
             |file: &&File| latest.changed.iter().any(|now| now.is_before_commit && is_same_file(&now.path, &file.path));
         let (before, since): (Vec<&File>, Vec<&File>) = changed.into_iter().partition(is_before_commit);
-        let named = |file: &&File| format!("{} {}", self.short(&file.path), self.tag(&file.block));
+        let named = |file: &&File| {
+            let by = file.by.as_ref().map(|by| label::shortened(&label::with_short_paths(by, 1), LONGEST_CAUSE));
+            let by = by.map(|by| format!(" (last by `{by}`)")).unwrap_or_default();
+            format!("{}{by} {}", self.short(&file.path), self.tag(&file.block))
+        };
         let commit = latest.commit.as_ref().map(|hash| format!("commit {hash}"));
         let title = commit
             .as_ref()

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use foldhash::HashSet;
 
 use super::pool::{BYTES_PER_TOKEN, Pool};
-use crate::entry::Entry;
+use crate::entry::{Entry, Kind};
 use crate::pieces::{Form, cues};
 use crate::render::Page;
 use crate::weights::WEIGHTS;
@@ -230,6 +230,9 @@ impl<'a> Picker<'a> {
                 Goal::Reuse => features.filter(|(_, unsaid)| *unsaid == 1.0).map(|(feature, _)| feature.heat).sum(),
             };
             tokens += self.pool.pieces[part].size;
+            if goal == Goal::Account && matches!(self.entry(part).kind, Kind::Reply | Kind::Plan) {
+                value += WEIGHTS.restated * self.pool.pieces[part].size;
+            }
         }
         if !self.has_heading[piece.entry] {
             let label = &self.entry(at).label;

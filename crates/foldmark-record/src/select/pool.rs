@@ -10,6 +10,7 @@ use super::features::{Features, cooled};
 use super::order;
 use crate::absorb::Journal;
 use crate::entry::{Entry, Kind, is_short};
+use crate::label;
 use crate::pieces::cues::Occasion;
 use crate::pieces::{Form, Stretch, code, cues, is_cut, lines, prose, unmarked};
 use crate::weights::WEIGHTS;
@@ -56,9 +57,14 @@ impl Pool {
     pub(crate) fn new<'a>(journal: &Journal, hints: impl Iterator<Item = &'a str>) -> Pool {
         let mut pool = Pool::default();
         let request = journal.latest_request().next().map_or(0, |entry| journal.entries[entry].position);
+        let mut later_replies = journal.entries.iter().filter(|entry| entry.kind == Kind::Reply).count();
         for (at, entry) in journal.entries.iter().enumerate() {
-            let first = pool.pieces.len();
-            pool.add(journal, at, worth(journal, entry, entry.position < request));
+            let (first, mut worth) = (pool.pieces.len(), worth(journal, entry, entry.position < request));
+            if entry.kind == Kind::Reply {
+                later_replies -= 1;
+                worth *= 1.0 + WEIGHTS.last_reply / (1 + later_replies) as f32;
+            }
+            pool.add(journal, at, worth);
             pool.of_entry.push(first..pool.pieces.len());
         }
         let mut unused = Vec::new();
@@ -90,6 +96,7 @@ impl Pool {
         let factor = cooled(journal.age(entry.clock));
         let (line_heat, name_heat) = WEIGHTS.heat(entry.kind);
         let name_heat = name_heat * aim(entry.size);
+        let depth = if entry.kind == Kind::Edit && !is_document(entry) { WEIGHTS.depth_of_edit } else { WEIGHTS.depth };
         let mut shapes: HashMap<(&str, &str), f32> = HashMap::default();
         let (first, mut found) = (self.pieces.len(), Vec::new());
         self.features.next_source();
@@ -112,10 +119,10 @@ impl Pool {
                 let repeats = shape.map_or(1.0, |shape| *shapes.entry(shape).and_modify(|n| *n += 1.0).or_insert(1.0));
                 self.features.read_line(line, (line_heat * factor / repeats, name_heat * factor / repeats), &mut found);
             }
-            if matches!(entry.kind, Kind::Run | Kind::Call | Kind::Receipt) {
+            if matches!(entry.kind, Kind::Run | Kind::Call | Kind::Change | Kind::Receipt) {
                 self.features.read_words(if nth == 0 { &entry.label } else { "" }, &mut found);
                 self.features.read_words(piece, &mut found);
-            } else if !entry.kind.is_excerpt() {
+            } else if !entry.kind.is_excerpt() || entry.kind == Kind::Guide {
                 self.features.read_words(piece, &mut found);
             }
             found.sort_unstable();
@@ -130,8 +137,10 @@ impl Pool {
             };
             // Of equal lines, the newest is the least stale.
             let reuse = reuse * (1.0 + 0.1 / (1.0 + journal.age(entry.clock)));
-            let merit = worth * merit
-                / (1.0 + nth as f32 / if entry.kind == Kind::Edit { WEIGHTS.depth_of_edit } else { WEIGHTS.depth });
+            let merit = match entry.kind {
+                Kind::Guide => worth * cues::rule_likeness(piece),
+                _ => worth * merit / (1.0 + nth as f32 / depth),
+            };
             let needs = Vec::from_iter(lead.map(|lead| first + lead));
             self.pieces.push(Piece {
                 entry: at,
@@ -167,8 +176,17 @@ fn stretches(journal: &Journal, entry: &Entry, text: &str) -> Vec<Stretch> {
         }
         Kind::Remark => stretches = prose::of_assistant(text, entry.bytes(), Occasion::Editing),
         kind if kind.is_speech() => stretches = prose::of_assistant(text, entry.bytes(), Occasion::Closing),
-        Kind::Edit if journal.is_scratch(entry) => {}
-        Kind::Run | Kind::Call | Kind::Receipt => {
+        Kind::Edit | Kind::Change if journal.is_scratch(entry) => {}
+        Kind::Edit if is_document(entry) && !entry.parts.is_empty() => {
+            stretches = prose::of_assistant(text, entry.bytes(), Occasion::Closing);
+            for stretch in &mut stretches {
+                let line = text.get(stretch.bytes.clone()).unwrap_or_default();
+                let is_added =
+                    entry.parts.iter().any(|part| part.start < stretch.bytes.end && stretch.bytes.start < part.end);
+                stretch.merit *= f32::from(is_added && !journal.is_removed(entry, line));
+            }
+        }
+        Kind::Run | Kind::Call | Kind::Change | Kind::Receipt => {
             let verdict = entry.parts.iter().filter_map(|part| lines(text, part.clone()).into_iter().next());
             let line = |(nth, bytes)| alone(bytes, 1.0 / (1.0 + nth as f32), (nth > 0).then_some(0));
             stretches.extend(verdict.take(4).enumerate().map(line));
@@ -202,16 +220,24 @@ fn worth(journal: &Journal, entry: &Entry, is_finished: bool) -> f32 {
         Kind::Call if entry.outcome != Outcome::Failed => (WEIGHTS.side_effect, true),
         Kind::Remark => (WEIGHTS.remark, false),
         Kind::Report => (WEIGHTS.report, false),
+        Kind::Guide => (WEIGHTS.guide, true),
+        Kind::Edit if is_document(entry) => (WEIGHTS.document, false),
         Kind::Edit => (WEIGHTS.edit, false),
+        Kind::Change => (WEIGHTS.change, false),
+        Kind::Call if entry.outcome == Outcome::Failed => (WEIGHTS.failure * WEIGHTS.outdated, false),
         Kind::Run if entry.check.is_some() => (WEIGHTS.check, false),
         Kind::Run if journal.is_scratch(entry) => (WEIGHTS.other_run * WEIGHTS.outdated, false),
-        Kind::Run | Kind::Call if entry.outcome == Outcome::Failed => (WEIGHTS.failure, false),
+        Kind::Run if entry.outcome == Outcome::Failed => (WEIGHTS.failure, false),
         Kind::Run => (WEIGHTS.other_run, false),
         _ => return 0.0,
     };
     let fading = if is_conclusion { WEIGHTS.fading.0 } else { WEIGHTS.fading.1 };
     let finished = if is_finished && !is_conclusion { WEIGHTS.finished } else { 1.0 };
     worth * finished / (1.0 + journal.age(entry.clock) / fading)
+}
+
+fn is_document(entry: &Entry) -> bool {
+    entry.subjects.iter().all(|path| label::is_document(path))
 }
 
 /// A short read or edit was aimed at its lines; a long one mostly passes over them.

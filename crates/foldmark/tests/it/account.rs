@@ -158,3 +158,29 @@ fn the_index_tells_edits_of_one_deep_file_apart() {
             .all(|line| steps.text().contains(line))
     );
 }
+
+#[test]
+fn a_command_that_changes_a_file_is_shown_as_it_was_typed() {
+    let record = record(Chat::openai().user("Undo the rename.").run("sed -i s/total/sum/ src/bill.rs", 0, ""), 2_400);
+    assert!(record.contains("src/bill.rs (last by `sed -i s/total/sum/ src/bill.rs`)"), "{record}");
+    assert!(!record.contains("Edited src/bill.rs"), "{record}");
+}
+
+#[test]
+fn a_short_output_is_shown_whole_and_a_long_one_gives_no_verdict() {
+    let listing: String = (0..40).map(|n| format!("row {n}\n")).collect();
+    let chat = Chat::openai().user("Which versions are live?").run("./versions", 0, "api 4.2\nweb 7.0\nworker 1.9");
+    let record = record(chat.run("./dump", 0, &listing), 2_400);
+    assert!(["api 4.2", "web 7.0", "worker 1.9"].iter().all(|line| record.contains(line)), "{record}");
+    assert!(!record.contains("row 39"), "{record}");
+}
+
+#[test]
+fn the_rules_of_a_guide_for_contributors_stay() {
+    let history: String =
+        (0..60).map(|n| format!("The project began in year {n} as a small experiment.\n\n")).collect();
+    let guide = format!("{history}Never commit generated files.\n");
+    let record =
+        record(Chat::openai().user("Add a flag.").call("read_file", json!({"path": "AGENTS.md"}), &guide), 2_400);
+    assert!(record.contains("Never commit generated files."), "{record}");
+}

@@ -309,3 +309,23 @@ fn an_async_verifier_is_awaited() {
     let spend = session.commit(plan, &transcript).unwrap().report.session_spend;
     assert_eq!(spend.of(Purpose::Verify).calls, purposes.len());
 }
+
+#[test]
+fn statements_that_give_way_to_a_long_request_come_back_after_it() {
+    let view = |n: usize| format!("Supplier {n} probably ships late in winter, so orders from it need a longer lead.");
+    let first = std::sync::atomic::AtomicBool::new(true);
+    let model = move |_: &Request| {
+        let count = if first.swap(false, std::sync::atomic::Ordering::Relaxed) { 24 } else { 1 };
+        Ok(Reply::new((0..count).fold("# Findings".to_owned(), |reply, n| format!("{reply}\n- ~ {}", view(n)))))
+    };
+    let session = builder().summarizer(model).build().session("test");
+    let shown = |chat: &Chat| (0..24).filter(|n| chat.record().contains(&view(*n))).count();
+    let chat = chat().compacted(&session, 2_000);
+    let at_first = shown(&chat);
+
+    let request: String = (0..70).map(|n| format!("Check that shelf {n} holds what its label says. ")).collect();
+    let chat = chat.assistant("Found.").user(&request).work(12).compacted(&session, 2_000);
+    assert!(shown(&chat) + 8 < at_first, "{}", chat.record());
+    let chat = chat.assistant("Checked.").user("Now sort them by size.").work(12).compacted(&session, 2_000);
+    assert!(shown(&chat) + 4 > at_first, "{}", chat.record());
+}
