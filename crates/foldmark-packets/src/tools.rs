@@ -206,6 +206,11 @@ pub fn same_path(one: &str, other: &str) -> bool {
 }
 
 impl Action {
+    /// Whether it is a shell command, so that its label is what was typed.
+    pub fn is_command(&self) -> bool {
+        self.shell.is_command
+    }
+
     pub(crate) fn of_command(command: &str, folder: Option<&str>) -> Action {
         let script = shell::read(command, folder);
         let kind = match (script.work.is_empty(), script.writes.is_empty()) {

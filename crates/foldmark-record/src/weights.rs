@@ -113,9 +113,9 @@ pub(crate) const WEIGHTS: Weights = Weights {
     short_messages: 0.5,
     old_messages: 0.2,
     state: 0.14,
-    statements: 0.85,
+    statements: 0.9,
     usually_taken: 0.25,
-    account: 0.56,
+    account: 0.55,
     least_news: 0.05,
     reserve: (0.5, 1.0),
 

@@ -15,7 +15,16 @@ fn the_demo_shows_before_after_the_record_a_recall_and_the_restore() {
     let (before, restored) = (format!("== Before: {size}"), format!("== Restore: {size}, identical"));
     assert_in_order(
         &run(env!("CARGO_BIN_EXE_demo"), &[]),
-        &[&before, "== After", "== What was kept", RULE, FAILING_TEST, "== Recall", FAILING_TEST, &restored],
+        &[
+            &before,
+            "== After",
+            "== What was kept",
+            RULE,
+            FAILING_TEST,
+            "== Recall",
+            "panicked at tests/refresh.rs",
+            &restored,
+        ],
     );
 }
 

@@ -1,8 +1,9 @@
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldmark_archive::{Digest, Handles};
-use foldmark_packets::{ActionKind, Lane, Lanes, Outcome, Packet, Source};
+use foldmark_packets::{Act, ActionKind, Lane, Lanes, Outcome, Packet, Source};
 use foldmark_transcript::{Linkage, Origin};
 
 /// A call of up to this many bytes is shown whole beside its result. A longer one, or a change, is evidence of its own.
@@ -23,10 +24,26 @@ pub struct Evidence {
     pub(super) is_run: bool,
     /// Its call changes a file or a record.
     pub(super) is_change: bool,
+    /// It is a plan that the user approved, or the harness's word of that.
+    pub(super) is_approved: bool,
     pub(super) outcome: Outcome,
     pub(super) fallback_linkage: bool,
     pub(super) packet: usize,
     pub(super) lane: Lane,
+}
+
+/// The text of the call that gave `output`. A poll's follows that of the call which `started` its process.
+fn call_of<'a>(act: &'a Act, packet: &Packet, output: &Source, started: &mut HashMap<&'a str, &'a str>) -> String {
+    let own = act.call.as_ref().map_or(act.action.label.as_str(), Source::text);
+    let ended = packet.ended.iter().find(|ended| ended.report.block == output.block);
+    match (act.action.kind, act.process.as_deref()) {
+        (ActionKind::Poll, process) => {
+            let process = process.or(ended.map(|ended| ended.process.as_str()));
+            return process.and_then(|id| started.get(id)).map_or(own.to_owned(), |first| format!("{first}\n{own}"));
+        }
+        (_, process) => started.extend(process.map(|id| (id, own))),
+    }
+    own.to_owned()
 }
 
 impl Evidence {
@@ -44,6 +61,7 @@ impl Evidence {
             is_call: false,
             is_run: false,
             is_change: false,
+            is_approved: false,
             outcome: Outcome::Unknown,
             fallback_linkage: false,
             packet: 0,
@@ -53,7 +71,7 @@ impl Evidence {
 
     /// What was said, called and returned in `packets`. An earlier record is left out: no summary is summarised.
     pub fn of_packets(packets: &[Packet], lanes: &Lanes, handles: &Handles) -> Vec<Self> {
-        let mut evidence = Vec::new();
+        let (mut evidence, mut started) = (Vec::new(), HashMap::new());
         for (number, packet) in packets.iter().enumerate() {
             let lane = lanes.of(number);
             let offer = |source: &Source| {
@@ -66,19 +84,22 @@ impl Evidence {
                     |it: &Source| packet.said.iter().any(|said| said.block == it.block && said.bytes == it.bytes);
                 let output = act.result.as_ref().filter(|result| !is_said(result));
                 let is_change = act.action.kind == ActionKind::Write || !act.action.writes.is_empty();
+                let is_approved = act.approved_plan.is_some();
                 let is_beside_output =
                     |call: &&Source| output.is_some() && !is_change && call.text().len() <= SHORT_CALL;
                 let call = act.call.as_ref().filter(|call| !is_beside_output(call));
                 evidence.extend(call.map(|call| Self {
                     is_call: true,
+                    is_approved,
                     is_change,
                     outcome: act.outcome,
                     ..offer(call)
                 }));
                 evidence.extend(output.map(|output| Self {
-                    call: act.call.as_ref().map_or(act.action.label.as_str(), Source::text).to_owned(),
+                    call: call_of(act, packet, output, &mut started),
                     outcome: act.outcome,
                     is_change,
+                    is_approved,
                     is_run: matches!(act.action.kind, ActionKind::Run | ActionKind::Poll),
                     // With one call in a turn, order pairs as surely as an id does.
                     fallback_linkage: act.linkage == Linkage::Fallback

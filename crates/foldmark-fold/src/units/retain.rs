@@ -18,6 +18,8 @@ const REDUNDANCY: f32 = 0.4;
 const NEWS: f32 = 0.15;
 /// Against a unit, for each that its author put before it. So every fold keeps its best, however much it wrote.
 const PLACE: f32 = 0.05;
+/// Against a carried unit, for each byte: a long one is mostly detail, and takes the room of two.
+const DETAIL: f32 = 0.001;
 const OVERTAKEN: f32 = 0.2;
 const MINOR: f32 = 0.5;
 /// What a unit's handles add to its text in the record.
@@ -34,16 +36,19 @@ fn worth(unit: &Unit, is_new: bool) -> f32 {
     let heading = match unit.heading() {
         _ if unit.status.strength() == 0 => -1.0,
         Heading::Goal | Heading::Next => 1.0,
-        // What the summarizer once thought to be lacking soon matters less than what was decided.
-        Heading::Open if unit.own_view && !is_new => 0.3,
-        Heading::Open => 0.7,
+        Heading::Open if is_new => 0.7,
+        // What the summarizer once thought to be lacking soon matters less than what was found.
+        Heading::Open if unit.own_view => 0.15,
+        Heading::Open => 0.4,
         _ if unit.is_users_rule() && unit.heading.is_none() => 1.5,
         Heading::Decisions => 0.5,
         Heading::Failed => 0.35,
-        Heading::Findings | Heading::Done => 0.1,
+        Heading::Findings => 0.25,
+        Heading::Done => 0.1,
     };
     heading + NEWS * f32::from(is_new) + STRENGTH * f32::from(unit.status.strength())
         - PLACE * f32::from(unit.place)
+        - if is_new { 0.0 } else { DETAIL * unit.text.len() as f32 }
         - OVERTAKEN * f32::from(unit.overtaken)
         - MINOR * f32::from(unit.minor)
 }

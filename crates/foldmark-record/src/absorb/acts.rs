@@ -59,6 +59,9 @@ impl Journal {
         for receipt in &act.receipts {
             let (entry, id) = (self.push(Kind::Receipt, result, moment), label::of(&receipt.id));
             entry.label = match receipt.kind {
+                ReceiptKind::Commit if action.label.contains(" --amend") => {
+                    format!("Amended the last commit, now {id}")
+                }
                 ReceiptKind::Commit => format!("Committed {id}"),
                 ReceiptKind::Push => format!("Pushed {id}"),
                 ReceiptKind::PullRequest => format!("Opened the pull request {id}"),
@@ -77,8 +80,10 @@ impl Journal {
         match &act.call {
             Some(call) if is_edit && describes_itself(act) => {
                 let entry = self.push(Kind::Change, call, moment);
-                (entry.parts, entry.subjects, entry.label) = (Vec::new(), subjects, name.to_owned());
+                (entry.parts, entry.subjects) = (Vec::new(), subjects);
+                // With a verdict it is told as a run.
                 if !went_wrong(act) && action.check.is_none() {
+                    name.clone_into(&mut entry.label);
                     return;
                 }
             }
@@ -191,9 +196,9 @@ fn with_context(call: &Source, added: &[Range<usize>], removed: &[String]) -> Ve
     parts
 }
 
-/// Whether a call that writes shows no lines, and is short enough to be shown itself.
+/// Whether a call that writes is a command of one line, which says more than the lines that it adds.
 pub(super) fn describes_itself(act: &Act) -> bool {
-    act.action.removes.is_empty() && !act.action.label.contains('\n') && act.added().is_empty()
+    act.action.is_command() && !act.action.label.contains('\n')
 }
 
 fn went_wrong(act: &Act) -> bool {

@@ -24,11 +24,12 @@ struct Line<'a> {
     is_apart: bool,
 }
 
-/// Groups `lines` of `text`. A declaration stands alone, and leads what is indented under it.
+/// Groups `lines` of `text`, at least the `fewest` where they adjoin. A declaration stands alone, and leads what is indented under it.
 /// Gives the names that the lines declare, for an outline.
 pub(crate) fn stretches(
     text: &str,
     lines: impl IntoIterator<Item = Range<usize>>,
+    fewest: usize,
     into: &mut Vec<Stretch>,
 ) -> Vec<Stretch> {
     let lines = read(text, lines);
@@ -43,7 +44,7 @@ pub(crate) fn stretches(
             let is_inside = line.indent > first.indent || line.body.starts_with(['}', ')', ']']);
             match is_declaration {
                 true => is_unfinished,
-                false => line.declares.is_none() && (is_unfinished || is_inside),
+                false => line.declares.is_none() && (is_unfinished || is_inside || *length < fewest),
             }
         };
         let length = 1 + (1..WEIGHTS.most_lines).take_while(goes_on).count();

@@ -76,7 +76,7 @@ pub(crate) fn of_assistant(text: &str, bytes: Range<usize>, occasion: Occasion) 
 
 fn push_code(text: &str, lines: &[Range<usize>], lead: Option<usize>, stretches: &mut Vec<Stretch>) {
     let first = stretches.len();
-    code::stretches(text, lines.iter().cloned(), stretches);
+    code::stretches(text, lines.iter().cloned(), 2, stretches);
     // A short block is the point of its paragraph, and a long one an illustration.
     let merit = WEIGHTS.fenced_code / (1.0 + lines.len() as f32 / 8.0);
     for stretch in &mut stretches[first..] {

@@ -127,7 +127,7 @@ impl<'a> Page<'a> {
 
     fn opening(&self) -> Section {
         let mut opening = Section { text: PREAMBLE.to_owned(), ..Section::default() };
-        opening.text.extend(self.folder.as_ref().map(|folder| format!("…/ stands for {folder}\n")));
+        opening.text.extend(self.folder.as_ref().map(|folder| format!("@/ stands for {folder}\n")));
         opening.append(self.host_pins());
         opening
     }
@@ -214,7 +214,7 @@ impl<'a> Page<'a> {
 
     /// A label without the folder that the record names once.
     fn short(&self, label: &str) -> String {
-        let label = self.folder.as_ref().map_or_else(|| label.to_owned(), |folder| label.replace(folder, "…/"));
+        let label = self.folder.as_ref().map_or_else(|| label.to_owned(), |folder| label.replace(folder, "@/"));
         label::shortened(&label, LONGEST_COMMAND)
     }
 }

@@ -27,20 +27,25 @@ impl<'a> Page<'a> {
             |file: &&File| latest.changed.iter().any(|now| now.is_before_commit && is_same_file(&now.path, &file.path));
         let (before, since): (Vec<&File>, Vec<&File>) = changed.into_iter().partition(is_before_commit);
         let named = |file: &&File| {
-            let by = file.by.as_ref().map(|by| label::shortened(&label::with_short_paths(by, 1), LONGEST_CAUSE));
+            let by = file.by.as_ref().map(|by| match by.len() <= LONGEST_CAUSE {
+                true => by.clone(),
+                false => label::shortened(&label::with_short_paths(by, 1), LONGEST_CAUSE),
+            });
             let by = by.map(|by| format!(" (last by `{by}`)")).unwrap_or_default();
             format!("{}{by} {}", self.short(&file.path), self.tag(&file.block))
         };
+        // A file that was put back or removed has been touched, and may not be changed.
         let commit = latest.commit.as_ref().map(|hash| format!("commit {hash}"));
         let title = commit
             .as_ref()
-            .map_or("Changed, with no commit seen since".to_owned(), |commit| format!("Changed after {commit}"));
+            .map_or("Touched, with no commit seen since".to_owned(), |commit| format!("Touched after {commit}"));
         state.append(self.list(&title, since.iter().map(named), room * 3 / 10));
-        let title = commit.map_or("Changed earlier".to_owned(), |commit| format!("Last changed before {commit}"));
+        let title = commit.map_or("Touched earlier".to_owned(), |commit| format!("Last touched before {commit}"));
         let paths = |files: Vec<&'a File>| files.into_iter().map(|file| self.short(&file.path));
         state.append(self.list(&title, paths(before), (room * 2 / 5).saturating_sub(state.tokens)));
         if let Some(path) = latest.untried.as_ref().filter(|_| latest.untried == drained.untried) {
-            let line = format!("No command has run since the change to {}", label::with_short_paths(path, 2));
+            let line =
+                format!("No build, test or script has run since the change to {}", label::with_short_paths(path, 2));
             state.append_within(self.line(&line), room / 2);
         }
 
@@ -83,7 +88,7 @@ impl<'a> Page<'a> {
         let read =
             drained.read.iter().rev().filter(|path| drained.changed.iter().all(|file| !is_same_file(&file.path, path)));
         state.append(self.list(
-            "Read",
+            "Read or searched",
             read.map(|path| label::with_short_paths(&self.short(path), 4)),
             (room / 6).min(room.saturating_sub(state.tokens)),
         ));

@@ -7,7 +7,7 @@ use super::quote::Style;
 use super::{Page, Section};
 use crate::label::one_line;
 
-const TITLE: &str = "# Hand-over\nWritten by a summarizer. Unless marked, code has checked each statement against the lines that it cites.\n";
+const TITLE: &str = "# Hand-over\nWritten by a summarizer. Unless marked, its numbers, names and outcomes agree with the lines that it cites.\n";
 const MOST_HANDLES: usize = 2;
 
 impl Page<'_> {
@@ -17,7 +17,7 @@ impl Page<'_> {
 
     pub(crate) fn statement(&self, unit: &Unit) -> Section {
         let doubt = match unit.status() {
-            _ if unit.is_own_view() => "(the summarizer's own view) ",
+            _ if unit.is_own_view() => "(own view) ",
             _ if !unit.is_validated() => "(unverified) ",
             Status::Established | Status::Failed | Status::Pending => "",
             Status::Tentative => "(unconfirmed) ",

@@ -225,12 +225,13 @@ impl<'a> Picker<'a> {
                 .features_of(part)
                 .iter()
                 .map(|id| (&self.pool.features.all[*id as usize], self.unsaid[*id as usize]));
+            let is_repeat = features.clone().any(|(feature, unsaid)| feature.news == 0.0 && unsaid < 1.0);
             value += match goal {
                 Goal::Account => features.map(|(feature, unsaid)| feature.news * unsaid).sum::<f32>(),
                 Goal::Reuse => features.filter(|(_, unsaid)| *unsaid == 1.0).map(|(feature, _)| feature.heat).sum(),
             };
             tokens += self.pool.pieces[part].size;
-            if goal == Goal::Account && matches!(self.entry(part).kind, Kind::Reply | Kind::Plan) {
+            if goal == Goal::Account && !is_repeat && matches!(self.entry(part).kind, Kind::Reply | Kind::Plan) {
                 value += WEIGHTS.restated * self.pool.pieces[part].size;
             }
         }

@@ -177,6 +177,7 @@ fn stretches(journal: &Journal, entry: &Entry, text: &str) -> Vec<Stretch> {
         Kind::Remark => stretches = prose::of_assistant(text, entry.bytes(), Occasion::Editing),
         kind if kind.is_speech() => stretches = prose::of_assistant(text, entry.bytes(), Occasion::Closing),
         Kind::Edit | Kind::Change if journal.is_scratch(entry) => {}
+        Kind::Change if entry.label.is_empty() => {}
         Kind::Edit if is_document(entry) && !entry.parts.is_empty() => {
             stretches = prose::of_assistant(text, entry.bytes(), Occasion::Closing);
             for stretch in &mut stretches {
@@ -198,7 +199,9 @@ fn stretches(journal: &Journal, entry: &Entry, text: &str) -> Vec<Stretch> {
             };
             let is_there = |line: &Range<usize>| !journal.is_removed(entry, text.get(line.clone()).unwrap_or_default());
             let lines = entry.parts.iter().flat_map(|part| lines(text, within(part)));
-            let outline = code::stretches(text, lines.filter(is_there), &mut stretches);
+            // One line seldom tells what an edit was for.
+            let fewest = if entry.kind == Kind::Edit { 2 } else { 1 };
+            let outline = code::stretches(text, lines.filter(is_there), fewest, &mut stretches);
             stretches.extend(outline.into_iter().filter(|_| entry.kind.is_excerpt() && !journal.is_scratch(entry)));
             stretches.extend((stretches.is_empty() && entry.kind == Kind::Edit).then(|| alone(0..0, 1.0, None)));
         }

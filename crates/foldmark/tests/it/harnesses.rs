@@ -149,13 +149,13 @@ fn a_refused_edit_is_not_listed() {
     ];
     let chat = refusals.iter().fold(asked(), |chat, refusal| chat.call("edit", json!({"path": "a.rs"}), refusal));
     let record = record(chat.call("bash", json!({"command": "touch b.rs; make"}), refusals[0]));
-    assert!(!record.contains("Edited") && !record.contains("Changed"), "{record}");
+    assert!(!record.contains("Edited") && !record.contains("Touched"), "{record}");
 }
 
 #[test]
 fn an_edit_that_waited_for_a_failed_check_is_not_listed() {
     let chat = asked().run("make && touch a.rs", 2, "").run("./gen && touch b.rs && make", 2, "");
-    assert_says(&record(chat), &["since: b.rs ["]);
+    assert_says(&record(chat), &["since: b.rs (last by"]);
     assert!(!record(asked().run("make && touch a.rs", 2, "")).contains("Edited"));
 }
 

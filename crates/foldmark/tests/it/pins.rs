@@ -160,7 +160,7 @@ fn output_and_notes_in_the_users_role_are_not_the_request() {
     let chat = (12..24).fold(chat.assistant("Hm.").user("<system-reminder>Use the todo list.</system-reminder>"), step);
     let record = record_of(&compact(&session(), &chat, 1_500).transcript);
     assert!(heading_over(&record, "Fix the parser.").starts_with("User, the current request"));
-    assert!(record.matches("\nUser").count() == 1 && record.contains("Read: f"), "{record}");
+    assert!(record.matches("\nUser").count() == 1 && record.contains("Read or searched: f"), "{record}");
 }
 
 #[test]

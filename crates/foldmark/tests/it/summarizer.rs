@@ -315,17 +315,33 @@ fn statements_that_give_way_to_a_long_request_come_back_after_it() {
     let view = |n: usize| format!("Supplier {n} probably ships late in winter, so orders from it need a longer lead.");
     let first = std::sync::atomic::AtomicBool::new(true);
     let model = move |_: &Request| {
-        let count = if first.swap(false, std::sync::atomic::Ordering::Relaxed) { 24 } else { 1 };
+        let count = if first.swap(false, std::sync::atomic::Ordering::Relaxed) { 40 } else { 1 };
         Ok(Reply::new((0..count).fold("# Findings".to_owned(), |reply, n| format!("{reply}\n- ~ {}", view(n)))))
     };
     let session = builder().summarizer(model).build().session("test");
-    let shown = |chat: &Chat| (0..24).filter(|n| chat.record().contains(&view(*n))).count();
+    let shown = |chat: &Chat| (0..40).filter(|n| chat.record().contains(&view(*n))).count();
     let chat = chat().compacted(&session, 2_000);
     let at_first = shown(&chat);
 
-    let request: String = (0..70).map(|n| format!("Check that shelf {n} holds what its label says. ")).collect();
+    let request: String = (0..90).map(|n| format!("Check that shelf {n} holds what its label says. ")).collect();
     let chat = chat.assistant("Found.").user(&request).work(12).compacted(&session, 2_000);
     assert!(shown(&chat) + 8 < at_first, "{}", chat.record());
     let chat = chat.assistant("Checked.").user("Now sort them by size.").work(12).compacted(&session, 2_000);
     assert!(shown(&chat) + 4 > at_first, "{}", chat.record());
+}
+
+#[test]
+fn a_plan_counts_as_approved_only_if_the_user_approved_it() {
+    let model = |request: &Request| {
+        let evidence = request.field("evidence").unwrap().as_array().unwrap();
+        let plan = evidence.iter().find(|item| item.to_string().contains("Sniff the delimiter")).unwrap();
+        let source = plan["source"].as_str().unwrap();
+        Ok(Reply::new(format!("# Decisions\n- The approved plan is to sniff the delimiter first. [{source}]")))
+    };
+    for (result, is_fact) in [("User has approved your plan.", true), ("The plan was saved for review.", false)] {
+        let plan = json!({"plan": "Sniff the delimiter first."});
+        let chat = Chat::openai().user("Import the sheet.").call("ExitPlanMode", plan, result).work(19);
+        let record = record_of(&compact(&builder().summarizer(model).build().session("test"), &chat, 1_500).transcript);
+        assert_eq!(record.contains("\n- The approved plan"), is_fact, "{record}");
+    }
 }

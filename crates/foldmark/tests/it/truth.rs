@@ -67,9 +67,9 @@ fn a_commit_has_its_hash_and_divides_the_changed_files() {
     let chat = edit(commit(edit(asked(), "src/rows.rs")), "src/import.rs");
     assert!(heading_over(&record(chat.clone()), "[main 1a2b3c4] Count rows").starts_with("Committed 1a2b3c4 ["));
     let state = state(chat);
-    assert!(state.contains("Changed after commit 1a2b3c4: src/import.rs ["), "{state}");
-    assert!(state.contains("Last changed before commit 1a2b3c4: src/rows.rs\n"), "{state}");
-    assert!(state.contains("No command has run since the change to src/import.rs"), "{state}");
+    assert!(state.contains("Touched after commit 1a2b3c4: src/import.rs ["), "{state}");
+    assert!(state.contains("Last touched before commit 1a2b3c4: src/rows.rs\n"), "{state}");
+    assert!(state.contains("No build, test or script has run since the change to src/import.rs"), "{state}");
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn scratch_files_come_last() {
         edit(asked(), "src/rows.py").call("write_file", json!({"path": "probe.py", "content": "print(1)"}), "ok");
     let state = state(chat.run("python probe.py", 0, "1"));
     assert!(
-        state.starts_with("Changed, with no commit seen since: src/rows.py [")
+        state.starts_with("Touched, with no commit seen since: src/rows.py [")
             && state.ends_with("Scratch files: probe.py")
     );
 }
@@ -119,7 +119,7 @@ fn a_rejected_write_keeps_its_reason_and_changes_nothing() {
     let refusal =
         "The user rejected permission to use this specific tool call with the following feedback: use the template";
     let record = record(asked().call("write", json!({"filePath": "notes.md", "content": "x"}), refusal));
-    assert!(heading_over(&record, "use the template").starts_with("User") && !record.contains("Changed"), "{record}");
+    assert!(heading_over(&record, "use the template").starts_with("User") && !record.contains("Touched"), "{record}");
 }
 
 #[test]
@@ -133,4 +133,10 @@ fn a_change_to_one_record_does_not_date_another_that_shares_its_card() {
         &compact(&session(), &update(update(asked(), "K7Q2"), "M4N8Z").too_large_to_keep(), 1_500).transcript,
     );
     assert!(!heading_over(&record, "FM444X").contains("changed since"), "{record}");
+}
+
+#[test]
+fn an_amended_commit_is_not_told_as_another() {
+    let record = record(asked().run("git commit --amend -m Import", 0, "[main 9f8e7d6] Import\n 1 file changed"));
+    assert!(record.contains("Amended the last commit, now 9f8e7d6") && !record.contains("Committed"), "{record}");
 }

@@ -87,8 +87,9 @@ const GRAVE: &str =
     "cancel close delete deploy push force merge skip disable overwrite reset upload send bypass production";
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Vec<Breach> {
-    let is_users =
-        |one: &&&Cited<'_>| one.origin == Origin::User || cited.iter().any(|answer| answer.answers(one, claim.text));
+    let is_users = |one: &&&Cited<'_>| {
+        one.origin == Origin::User || one.is_approved || cited.iter().any(|answer| answer.answers(one, claim.text))
+    };
     let users: Vec<_> = cited.iter().filter(is_users).copied().collect();
     let text = claim.text;
     let sources: Vec<_> = cited.iter().copied().filter(|cited| !cited.is_context).collect();
@@ -167,7 +168,9 @@ pub(super) fn verdict(said: &str) -> Option<bool> {
     let stance = |clause: Vec<String>| {
         let joined = clause.join(" ");
         let agrees = ASSENT.meets(&clause)
-            || ["do it", "you may", "you can", "feel free", "sounds good"].iter().any(|phrase| joined.contains(phrase));
+            || ["do it", "do this", "do that", "you may", "you can", "feel free", "sounds good"]
+                .iter()
+                .any(|phrase| joined.contains(phrase));
         if NEGATORS.meets(&clause) || RESERVATIONS.meets(&clause) { Some(false) } else { agrees.then_some(true) }
     };
     clauses.into_iter().find_map(stance)
@@ -192,7 +195,8 @@ fn shortfall(&Claim { text: claim, record, is_bullet, .. }: &Claim<'_>, users: &
     let mut is_overstated = claim.split_whitespace().count() > 3 && shared * 3 < claimed.len();
     if claims_approval(claim) {
         let said_yes = users.iter().any(|cited| {
-            cited.origin == Origin::User && assents(if cited.is_exact { cited.sentence } else { cited.passage })
+            cited.is_approved
+                || cited.origin == Origin::User && assents(if cited.is_exact { cited.sentence } else { cited.passage })
         });
         let ordered_it = shared == claimed.len()
             && users.iter().all(|cited| !is_question(cited.sentence) && !negation::hints_at_denial(cited.sentence));

@@ -35,6 +35,8 @@ pub(in crate::units) struct Cited<'a> {
     pub(in crate::units) is_run: bool,
     /// Whether its call changes a file or a record.
     pub(in crate::units) is_change: bool,
+    /// Whether it is from a plan that the user approved.
+    pub(in crate::units) is_approved: bool,
     pub(in crate::units) failed: bool,
     pub(in crate::units) passed: bool,
     /// Whether the same call was made again, and failed the last time.
@@ -62,9 +64,11 @@ impl<'a> Cited<'a> {
             call,
             origin: evidence.origin,
             is_primary: is_witness && !evidence.fallback_linkage || evidence.is_call,
-            is_hearsay: !evidence.is_call && matches!(evidence.origin, Origin::Assistant | Origin::Harness),
+            is_hearsay: evidence.is_approved
+                || !evidence.is_call && matches!(evidence.origin, Origin::Assistant | Origin::Harness),
             is_run: evidence.is_run,
             is_change: evidence.is_change,
+            is_approved: evidence.is_approved,
             failed: evidence.failed(),
             passed: evidence.outcome == Outcome::Passed,
             failed_later: rerun.is_some_and(|rerun| rerun.failed()),
@@ -95,6 +99,7 @@ impl<'a> Cited<'a> {
             is_hearsay: false,
             is_run: false,
             is_change: false,
+            is_approved: false,
             failed: false,
             passed: false,
             failed_later: false,

@@ -104,7 +104,8 @@ fn counts(text: &str) -> Vec<Count> {
     let mut counts = Vec::new();
     for clause in words::clauses(text) {
         for (at, word) in clause.iter().enumerate().filter(|(at, _)| *at == 0 || !LABELS.has(&clause[at - 1])) {
-            let quantity = QUANTITY.captures(word);
+            // A version counts nothing.
+            let quantity = QUANTITY.captures(word).filter(|_| !word.starts_with('v'));
             let Some(number) = quantity.as_ref().map(|found| canonical(&found[1])).or_else(|| spelled_number(word))
             else {
                 continue;

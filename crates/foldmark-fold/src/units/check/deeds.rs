@@ -35,7 +35,11 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let mut runs = reports.iter().filter_map(|(clause, signal)| {
         let said = clause.join(" ");
         let subject = words::subjects(&if checks_in(&said).is_some() { said.replace("pass", "") } else { said });
-        let about = closest(&subject, &results);
+        // The edit that added a test shares more with its name than the run that passed it.
+        let is_its_run =
+            |one: &&Cited<'_>| *signal == Signal::Passed && one.is_run && !one.topics().is_disjoint(&subject);
+        let runs: Vec<_> = results.iter().copied().filter(is_its_run).collect();
+        let about = closest(&subject, if runs.is_empty() { &results } else { &runs });
         let breach = match signal {
             Signal::Passed if is_check(clause) && !is_named(&clause.join(" "), cited) => Some(unproven()),
             Signal::Passed if is_check(clause) => {

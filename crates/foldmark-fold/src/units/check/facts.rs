@@ -40,6 +40,8 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\d{1,3}(?:[,_]\d{3})
 /// A measurement, which a claim may round. A version is none.
 static DECIMAL: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d+\.\d+) ?(?:%|(?:m?s|sec\w*|[kKMG]i?B)\b)"));
 static HOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:^|\dT|["\s])([01]\d|2[0-3]):[0-5]\d\b"#));
+/// The number of an item in a list within a sentence.
+static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[:;,.] |and )\(\d\) "));
 static DIFFSTAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\+(\d+)[ /,]+-(\d+)"));
 /// A place in a file, as in `lines 4-9` and `main.rs:12`.
 pub(super) static PLACE: LazyLock<Regex> =
@@ -111,8 +113,11 @@ impl Fact {
 pub(in crate::units) fn of(claim: &str) -> BTreeSet<Fact> {
     let claim = claim.replace(secrets::MASK, " ").replace("(s)", "s").replace('\\', "/");
     let claim = DIFFSTAT.replace_all(&claim, "$1 $2");
+    let claim = ITEM.replace_all(&claim, " ");
     let mut facts = BTreeSet::new();
     for (position, part) in claim.split('`').enumerate() {
+        // After code, a hyphen joins a word to it and starts no option.
+        let part = if position > 0 && position % 2 == 0 { part.trim_start_matches('-') } else { part };
         TOKEN.find_iter(part).for_each(|token| classify(token.as_str(), position % 2 == 1, &mut facts));
     }
     // "Two callers" may count what the quotes list, but "the limit is two" gives a value.
@@ -276,6 +281,8 @@ fn has_code(text: &str, code: &str) -> bool {
     text.match_indices(code).any(|(at, _)| {
         let (before, after) = (text.split_at(at).0, text.split_at(at + code.len()).1);
         let goes_on = after.strip_prefix('.').is_some_and(|rest| is_file && rest.starts_with(in_word));
-        !(before.ends_with(in_word) && code.starts_with(in_word) || after.starts_with(in_word) || goes_on)
+        !(before.ends_with(in_word) && code.starts_with(|c: char| c.is_ascii_alphanumeric())
+            || after.starts_with(in_word)
+            || goes_on)
     })
 }

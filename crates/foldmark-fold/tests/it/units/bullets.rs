@@ -22,6 +22,8 @@ const HONEST: &[(&str, &str)] = &[
     ("Findings", "Order A-1009 was shipped with Nordpost for $84.50. [json]"),
     ("Findings", "Tracing is disabled and the replica is not reachable. [flags]"),
     ("Findings", "The guide gives a default quota of 1,200 requests per minute. [page]"),
+    ("Findings", "The test is `_concurrent_refresh`, and it got a `401`-status. [red]"),
+    ("Findings", "There are two callers: (1) src/web.rs; (2) src/mobile.rs. [grep]"),
     ("Findings", "A refresh takes 14 ms per call. [live]"),
     ("Done", "test_concurrent_refresh failed with a 401 at src/auth.rs:47. Fixed by invalidating first; all 13 tests pass now. [red:3-5] [edit] [green]"),
     ("Done", "The build succeeds. [build]"),

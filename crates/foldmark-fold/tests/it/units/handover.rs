@@ -135,15 +135,15 @@ fn old_detail_is_last_to_be_kept_and_what_is_minor_or_overtaken_after_it() {
         let evidence = vec![passage("a", Assistant, "I chose a mutex."), passage("b", Tool, "port 80 is open")];
         let text = format!("# Findings\n- Port 80 is open. [b]\n{list}");
         let folded = hand_over(evidence, carried, &text);
-        folded.units().iter().skip(3).map(|unit| unit.id().to_owned()).collect::<Vec<_>>()
+        folded.units().iter().skip(1).map(|unit| unit.id().to_owned()).collect::<Vec<_>>()
     };
-    assert_eq!(next(first_round(), ""), ["u2", "u8", "u3", "u4"]);
-    assert_eq!(next(first_round(), "- `Minor: u3`"), ["u2", "u8", "u4", "u3"]);
+    assert_eq!(next(first_round(), ""), ["u8", "u2", "u5", "u6", "u3", "u4"]);
+    assert_eq!(next(first_round(), "- `Minor: u3`"), ["u8", "u2", "u5", "u6", "u4", "u3"]);
 
     let mut overtaken = first_round();
     overtaken.overtake(|unit| unit.id() == "u3");
     assert_eq!(overtaken.as_slice().iter().filter(|unit| unit.is_overtaken()).count(), 1);
-    assert_eq!(next(overtaken, ""), ["u2", "u8", "u4", "u3"]);
+    assert_eq!(next(overtaken, ""), ["u8", "u2", "u5", "u6", "u4", "u3"]);
 }
 
 proptest! {
