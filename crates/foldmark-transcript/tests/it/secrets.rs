@@ -81,6 +81,46 @@ fn the_vaguer_a_name_the_more_random_its_value_must_be() {
 }
 
 #[test]
+fn a_setting_is_known_in_any_case_style_and_syntax() {
+    let check =
+        |place: &str, secret: &str| assert_eq!(mask(&place.replace('§', secret)), place.replace('§', "[REDACTED]"));
+    let keys = [
+        "KEY=§",
+        "key: §",
+        "DEPLOY_PAT=§",
+        "stripeKey = \"§\"",
+        "secretKeyBase: §",
+        "secret-key-base: §",
+        "{\"auth\": \"§\"}",
+        "/blob?sig=§",
+        "const API_KEY: &str = \"§\";",
+        "os.environ[\"MAPS_KEY\"] = \"§\"",
+        "setenv(\"API_TOKEN\", \"§\")",
+        "<add key=\"ApiKey\" value=\"§\" />",
+        "**API key:** §",
+        "Authorization: §",
+        "curl -b 'sid=§' localhost",
+    ];
+    keys.into_iter().for_each(|place| check(place, &random(24)));
+    let passwords = [
+        "const dbPass = \"§\"",
+        "[client]\npassword = §\n",
+        "spring.datasource.password=§",
+        "host=db password=§ dbname=app",
+        "<password>§</password>",
+        "- name: DB_PASSWORD\n  value: §",
+        "ENV DB_PASSWORD §",
+        "login --password § --verbose",
+        "JWT_SECRET=§",
+    ];
+    passwords.into_iter().for_each(|place| check(place, "correcthorse"));
+    let plain = "password = new_value\nconnect(password=supplied)\nthe --password option is long\n[\"password\", \"username\"]\n\
+        --- PASS: TestOAuth2Login\nkey: setup-go-linux-9f86d081884c7d65\nSSH_KEY=~/.ssh/id_ed25519\nauthor=q7Zk2Xw9Lm4T\n\
+        session_id: 550e8400-e29b-41d4-a716-446655440000\nnext_page_token: q7Zk2Xw9Lm4Tb8Rc\ngit switch sk-fix-login-redirect-loop-v2\n";
+    assert_eq!(mask(plain), plain);
+}
+
+#[test]
 fn a_colour_code_does_not_hide_a_token() {
     assert_eq!(mask(&format!("\x1b[1;31mghp_{}\x1b[0m", random(36))), "\x1b[1;31m[REDACTED]\x1b[0m");
 }
