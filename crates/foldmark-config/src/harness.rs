@@ -11,7 +11,7 @@ impl Harness {
     /// The keys of `[compression.harness]`.
     pub(crate) const WORDINGS: &str = "note_tag note standing rules renewed summary slash_command typed_tag output \
         output_tag header trailer running failure denial interruption feedback before_answer after_answer approval \
-        plan_heading";
+        plan_heading attachments";
     /// The keys of `[compression.harness.tools]`.
     pub(crate) const KINDS: &str = "read write run poll ask_user plan delegate skill other";
 

@@ -239,13 +239,14 @@ impl<'a> Grouper<'a> {
             written::calls(prompt, tool)
                 || waiting.filter_map(|act| act.call.as_ref()?.call()).any(|call| call.name() == *tool)
         };
-        let mut preceding = Preceding { prompt, tool: None, is_command };
+        let mut preceding = Preceding { prompt, tool: None, is_command, is_attached: false };
         let mut said: Vec<Source> = Vec::new();
         for (part, content) in self.messages[message].parts().iter().enumerate() {
             let Part::Text(text) = content else { continue };
             let Some(whole) = self.source(PartAt { message, part }, Origin::Harness) else { continue };
             let heading = written::heading(text).filter(was_called);
             preceding.tool = heading.or(preceding.tool);
+            preceding.is_attached |= self.provenance.wordings.opens(Wording::Attachments, text.trim_start());
             for (origin, bytes) in self.provenance.divide(&self.messages[message], text, preceding) {
                 let mut next = whole.part(origin, bytes);
                 if origin == Origin::Harness {

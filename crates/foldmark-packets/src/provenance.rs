@@ -28,6 +28,8 @@ pub(crate) struct Preceding<'a> {
     pub(crate) tool: Option<&'a str>,
     /// The text before it named a slash command.
     pub(crate) is_command: bool,
+    /// The files that the harness attached have begun.
+    pub(crate) is_attached: bool,
 }
 
 impl Provenance {
@@ -93,8 +95,8 @@ impl Provenance {
         let stated = self.stated(message);
         let tool = before.tool.filter(|_| stated.is_none() && !text.starts_with("<environment_details>"));
         let is_output = || tool.is_some() || written::is_output(text, before.prompt, &self.wordings);
-        let is_template = before.is_command && !text.trim_start().starts_with('<');
-        let stated = stated.or(is_template.then_some(Origin::Harness)).or_else(|| is_output().then_some(Origin::Tool));
+        let is_added = before.is_attached || before.is_command && !text.trim_start().starts_with('<');
+        let stated = stated.or(is_added.then_some(Origin::Harness)).or_else(|| is_output().then_some(Origin::Tool));
         let mut parts = Vec::new();
         match stated {
             Some(Origin::User) | None => {
@@ -131,8 +133,17 @@ fn divide_notes(wordings: &Wordings, mut text: &str, mut offset: usize, parts: &
         let Some(length) = (if is_bracketed { text.find(']').map(|at| at + 1) } else { Some(text.len()) }) else {
             break;
         };
-        parts.push((Origin::Harness, offset..offset + length));
-        (text, offset) = (text.split_at(length).1, offset + length);
+        let (note, end) = (text.split_at(length).0, offset + length);
+        // Cline resumes a task with a note that ends on the user's new instructions.
+        match written::typed_in(note, false, wordings).map(|typed| offset + typed.start..offset + typed.end) {
+            Some(typed) => parts.extend([
+                (Origin::Harness, offset..typed.start),
+                (Origin::User, typed.clone()),
+                (Origin::Harness, typed.end..end),
+            ]),
+            None => parts.push((Origin::Harness, offset..end)),
+        }
+        (text, offset) = (text.split_at(length).1, end);
     }
     let is_command = wordings.opens(Wording::SlashCommand, text.trim_start());
     let mut unclosed = Vec::new();

@@ -5,8 +5,29 @@ use crate::ActionKind;
 
 pub(super) const HARNESS: Harness = Harness {
     wordings: &[
-        (Wording::NoteTag, &["environment_details"]),
-        (Wording::Note, &["[ERROR] You did not use a tool in your previous response!"]),
+        (
+            Wording::NoteTag,
+            &[
+                "environment_details",
+                "explicit_instructions",
+                "file_content",
+                "folder_content",
+                "git_commit",
+                "git_working_state",
+                "terminal_output",
+                "url_content",
+                "workspace_diagnostics",
+            ],
+        ),
+        (
+            Wording::Note,
+            &[
+                "[ERROR] You did not use a tool in your previous response!",
+                "[TASK RESUMPTION]",
+                "# task_progress RECOMMENDED",
+                "# TODO LIST UPDATE REQUIRED",
+            ],
+        ),
         (Wording::TypedTag, &["answer", "feedback", "user_message"]),
         (Wording::Failure, &["The tool execution failed"]),
         (Wording::Denial, &["The user denied "]),

@@ -6,6 +6,7 @@ mod claude_code;
 mod cline;
 mod codex;
 mod common;
+mod gemini_cli;
 mod openhands;
 mod pi;
 mod swe_agent;
@@ -22,6 +23,7 @@ const HARNESSES: &[Harness] = &[
     cline::HARNESS,
     codex::HARNESS,
     common::HARNESS,
+    gemini_cli::HARNESS,
     openhands::HARNESS,
     pi::HARNESS,
     swe_agent::HARNESS,
@@ -74,6 +76,8 @@ pub enum Wording {
     Approval,
     /// The line after which that result repeats the plan.
     PlanHeading,
+    /// The part from which on a user's message holds the files that it attached.
+    Attachments,
 }
 
 struct Harness {

@@ -134,6 +134,29 @@ fn a_servers_output_is_condensed_quoted_and_searched_and_an_unknown_block_is_rep
 }
 
 #[test]
+fn what_cline_and_gemini_cli_add_to_a_request_is_not_the_users() {
+    let requests: [&[&str]; 4] = [
+        &["Fix it.\n\n<file_content path=\"a.py\">\nadded\n</file_content>", "\n# task_progress RECOMMENDED\n\nadded"],
+        &[
+            "[TASK RESUMPTION] added\n\nNew instructions for task continuation:\n<user_message>\nFix it.\n</user_message>",
+        ],
+        &["Fix it.", "\n--- Content from referenced files ---", "\nContent from @a.py:\n", "added"],
+        &[
+            "<state_snapshot>\nadded\n</state_snapshot>",
+            "This is the Gemini CLI. We are setting up the context",
+            "Fix it.",
+        ],
+    ];
+    for texts in requests {
+        let blocks: Value = texts.iter().map(|text| json!({"type": "text", "text": text})).collect();
+        let transcript = Transcript::from_value(&json!([says("user", blocks)])).unwrap();
+        let packets = packets(transcript.messages(), &Provenance::default(), &[]);
+        let users = packets.iter().flat_map(|packet| packet.sources()).filter(|it| it.origin == Origin::User);
+        assert_eq!(users.map(|source| source.text().trim()).collect::<Vec<_>>(), ["Fix it."]);
+    }
+}
+
+#[test]
 fn a_records_opening_line_in_a_users_text_is_only_text() {
     let opening = "<history checkpoint=\"abc123\">\n";
     let texts = [
