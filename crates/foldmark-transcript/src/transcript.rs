@@ -270,15 +270,8 @@ impl Transcript {
         let is_settled = stated.or(certain).is_some();
         let messages = items.iter().enumerate().map(|(index, item)| read_message(format, is_settled, *item, index));
         let messages: Vec<_> = prompt.into_iter().chain(messages).collect::<Result<_, _>>()?;
-        let has_known_role =
-            |item: &Json<'_>| !item.object().has("role") || wire::role_named(&item.object().str("role")).is_some();
-        if let Some(first) = items.first().filter(|_| !is_settled && !items.iter().any(has_known_role)) {
-            let role = crate::text::clip(first.get("role").raw(), 40);
-            let cause = format!(
-                "its role {role} is not known, and nor is any other. It is {}",
-                formats::misfit(&first.object())
-            );
-            return Err(Error::Message { number: 1, cause });
+        if stated.is_none() {
+            refuse_foreign(&items, &messages, is_settled)?;
         }
         let system = (reading_as.spec().system)(&items).filter(|_| system.is_empty()).map_or(system, Into::into);
         let mut lodged = Lodged::default();
@@ -309,11 +302,38 @@ impl Eq for Transcript {}
 fn read_message(format: Option<Format>, is_settled: bool, json: Json<'_>, index: usize) -> Result<Message, Error> {
     let cause = match Message::read(format.unwrap_or(Format::OpenAiChat), json.compact()) {
         Ok(message) if is_settled || formats::is_plain(&json.object()) => return Ok(message),
-        Err(cause) if is_settled || !json.is_object() => cause,
+        Err(cause) if !json.is_object() => format!("{cause}. {}", formats::fits_none()),
+        Err(cause) if is_settled => format!("{cause}. It is {}", json.object().describe()),
         Err(cause) => format!("{cause}. It is {}", formats::misfit(&json.object())),
         Ok(_) => format!("it is {}", formats::misfit(&json.object())),
     };
     Err(Error::Message { number: index + 1, cause })
+}
+
+/// Refuses messages that can each be read, but are some other program's: with its own roles, or its own calls.
+fn refuse_foreign(items: &[Json<'_>], messages: &[Message], is_settled: bool) -> Result<(), Error> {
+    let role = |item: &Json<'_>| item.get("role").string().map(|name| wire::role_named(&name));
+    let has_speaker = || items.iter().any(|item| !matches!(role(item), Some(None | Some(Role::System))));
+    if let Some(at) =
+        (!is_settled && !has_speaker()).then(|| items.iter().position(|it| role(it) == Some(None))).flatten()
+    {
+        let (role, seen) = (crate::text::clip(items[at].get("role").raw(), 40), formats::misfit(&items[at].object()));
+        let cause =
+            format!("its role {role} is not known, and no message is the user's or the assistant's. It is {seen}");
+        return Err(Error::Message { number: at + 1, cause });
+    }
+    if messages.iter().any(|message| message.has_results() || message.every_call().next().is_some()) {
+        return Ok(());
+    }
+    let unread = items.iter().zip(messages).enumerate().filter(|(_, (_, message))| message.unknown_parts() > 0);
+    for (at, (item, _)) in unread {
+        let mut blocks = item.object().first(&["content", "parts"]).elements().map(Json::object);
+        if let Some(block) = blocks.find(formats::is_foreign_exchange) {
+            let cause = format!("it has a call or result that is {}. {}", block.describe(), formats::fits_none());
+            return Err(Error::Message { number: at + 1, cause });
+        }
+    }
+    Ok(())
 }
 
 /// The `stated` format, unless that is only what the one `found` was once taken for.

@@ -10,7 +10,6 @@ use crate::usage::UsageKeys;
 use crate::wire::Wrapping;
 
 const KEYS: &[&str] = &[
-    "text",
     "toolUse",
     "toolResult",
     "image",
@@ -26,7 +25,8 @@ const KEYS: &[&str] = &[
 
 pub(super) static SPEC: Spec = Spec {
     shows: |_, blocks| {
-        Evidence::Block.when(blocks.iter().any(|it| !it.has("type") && KEYS.iter().any(|key| it.has(key))))
+        let lists = |keys: &[&str]| blocks.iter().any(|it| !it.has("type") && keys.iter().any(|key| it.has(key)));
+        Evidence::Block.when(lists(KEYS)).or(Evidence::Bare.when(lists(&["text"])))
     },
     is_request: |request, key| {
         (request.has("toolConfig") || request.has("modelId")) && !matches!(key, "input" | "contents")

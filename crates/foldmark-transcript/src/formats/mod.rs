@@ -113,17 +113,18 @@ impl FromStr for Format {
 
 /// The format that `messages` are certainly in, and the one that they are likely in. Plain text shows neither.
 pub(crate) fn detect<'a>(messages: impl IntoIterator<Item = Json<'a>>) -> (Option<Format>, Option<Format>) {
-    let mut likely = None;
+    let (mut bare, mut likely) = (None, None);
     for message in messages.into_iter().map(Json::object) {
         let blocks: Vec<Object<'_>> = message.get("content").elements().map(Json::object).collect();
         let shown = Format::all().filter_map(|format| Some(((format.spec().shows)(&message, &blocks)?, format)));
         match shown.max_by_key(|(evidence, _)| *evidence) {
             Some((Evidence::Likely, format)) => likely = Some(format),
+            Some((Evidence::Bare, format)) => bare = Some(format),
             Some((_, format)) => return (Some(format), likely),
             None => {}
         }
     }
-    (None, likely)
+    (bare, likely)
 }
 
 /// Whether a message that shows no format is plain, and not the message of some program that is not known here.
@@ -132,14 +133,21 @@ pub(crate) fn is_plain(message: &Object<'_>) -> bool {
     (message.has("content") || !message.has("parts")) && !message.get("content").elements().any(is_untyped)
 }
 
+/// Whether a block that is not understood names itself a call or a result, so that steps could not be told.
+pub(crate) fn is_foreign_exchange(block: &Object<'_>) -> bool {
+    let name = block.get("type").string().or_else(|| block.members.first()?.0.string()).unwrap_or_default();
+    let name = name.to_ascii_lowercase();
+    (name.starts_with("tool") || name.starts_with("function"))
+        && ["call", "result", "response"].iter().any(|it| name.contains(it))
+}
+
 /// Says what was seen of a value that fits no format, and lists the formats.
 pub(crate) fn misfit(value: &Object<'_>) -> String {
     let first = value.first(&["content", "parts"]).elements().next().filter(|part| part.is_object());
     let part = first.map(|part| format!(", whose first part is {}", part.object().describe())).unwrap_or_default();
-    format!(
-        "{}{part}. That fits none of the formats ({}) or logs ({})",
-        value.describe(),
-        Format::names(),
-        crate::logs::names()
-    )
+    format!("{}{part}. {}", value.describe(), fits_none())
+}
+
+pub(crate) fn fits_none() -> String {
+    format!("That fits none of the formats ({}) or logs ({})", Format::names(), crate::logs::names())
 }

@@ -12,7 +12,9 @@ pub(super) static SPEC: Spec = Spec {
     once: Some(Format::OpenAiChat),
     shows: |message, blocks| {
         let has_origin = message.get("origin").object().has("api");
-        Evidence::Message.when(has_origin).or(Evidence::Block.of_types(blocks, &["toolcall", "toolresult"]))
+        Evidence::Message
+            .when(has_origin || blocks.iter().any(is_untyped_call))
+            .or(Evidence::Block.of_types(blocks, &["toolcall", "toolresult"]))
     },
     read: |message, reading| {
         wire::by_shape(message, reading)?;
@@ -58,10 +60,15 @@ fn id_of(id: Json<'_>) -> String {
     }
 }
 
+/// Older versions give the assistant's blocks no type.
+fn is_untyped_call(block: &Object<'_>) -> bool {
+    !block.has("type") && block.has("id") && block.get("function").object().has("name")
+}
+
 fn read_block<'a>(block: &Object<'a>, reading: &mut Reading<'a>) -> bool {
     let id = || id_of(block.first(&["call", "id"]));
     match &*block.str("type") {
-        "toolcall" => {
+        kind if kind == "toolcall" || is_untyped_call(block) => {
             let call = call_of(&block.get("function").object(), &["invalid_arguments", "arguments"], Json::NULL);
             reading.push_call(call.with_id(id()), block);
         }

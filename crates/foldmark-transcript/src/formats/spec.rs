@@ -68,6 +68,8 @@ impl Spec {
 pub(crate) enum Evidence {
     /// A shape that proxies carry into other formats too.
     Likely,
+    /// A block that few formats have. It decides unless a later message shows more.
+    Bare,
     /// A block that only this format has.
     Block,
     /// A message that only this format has.

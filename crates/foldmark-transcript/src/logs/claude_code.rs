@@ -11,7 +11,7 @@ pub(super) const LOG: Log = Log { name: "Claude Code", writes, format: Format::A
 
 fn writes(line: &Object<'_>) -> bool {
     match &*line.str("type") {
-        "user" | "assistant" => line.get("message").is_object(),
+        "user" | "assistant" => line.get("message").object().member("content").is_some(),
         "summary" => line.has("leafUuid"),
         kind => matches!(kind, "file-history-snapshot" | "queue-operation"),
     }

@@ -5,6 +5,7 @@ mod claude_code;
 mod codex;
 mod contents;
 mod gemini_cli;
+mod goose;
 mod opencode;
 mod pi;
 mod turns;
@@ -14,7 +15,7 @@ use foldhash::HashMap;
 use crate::json::{Json, Object};
 use crate::{Error, Format, Message, Origin};
 
-const LOGS: &[Log] = &[codex::LOG, claude_code::LOG, pi::LOG, opencode::LOG, gemini_cli::LOG, adk::LOG];
+const LOGS: &[Log] = &[codex::LOG, claude_code::LOG, pi::LOG, opencode::LOG, gemini_cli::LOG, adk::LOG, goose::LOG];
 
 /// How a harness's log is recognised and read.
 struct Log {

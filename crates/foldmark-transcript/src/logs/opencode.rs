@@ -81,6 +81,8 @@ fn block(part: &Object<'_>) -> Option<String> {
         "file" if part.str("mime").starts_with("image/") => {
             Some(image_block(&part.str("mime"), part.str("url").split_once(";base64,")?.1))
         }
-        _ => None,
+        // The model sees none of these, or sees them as synthetic text.
+        "agent" | "compaction" | "file" | "patch" | "retry" | "snapshot" | "step-finish" => None,
+        _ => Some(part.json.compact()),
     }
 }

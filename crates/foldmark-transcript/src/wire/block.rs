@@ -48,8 +48,9 @@ impl<'a> Reading<'a> {
         } else if guarded.is_string() {
             self.push_text(guarded, Some(block.json));
         } else if names(&["citationsContent"]) {
-            let text = texts(block.get("citationsContent").get("content")).collect();
-            self.push(Part::Text(text), Site::Fixed);
+            let cited = block.get("citationsContent").object();
+            cited.get("citations").elements().for_each(|source| self.push_opaque(&source.object(), Some(Origin::Tool)));
+            self.push(Part::Text(texts(cited.get("content")).collect()), Site::Fixed);
         } else if names(&["tool_addition", "tool_removal", "toolAddition", "toolRemoval"]) {
             self.push_definitions(block.json);
             if kind == "tool_addition" {

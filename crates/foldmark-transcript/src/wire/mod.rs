@@ -113,6 +113,12 @@ pub(crate) fn by_shape<'a>(message: &Object<'a>, reading: &mut Reading<'a>) -> R
     reading.push_chat_calls(message.get("tool_calls"), message.get("function_call"))?;
     if reading.role == Role::System {
         reading.tie_system(message);
+    } else if reading.parts.is_empty() && message.member("content").is_none() {
+        // Its text, if it has any, stands under keys that are not known.
+        let has_prose = leaves::of(message.json).strings.iter().any(|string| string.raw().contains(' '));
+        if reading.revises(has_prose) {
+            reading.push_opaque(message, None);
+        }
     }
     Ok(())
 }
@@ -190,9 +196,11 @@ impl<'a> Reading<'a> {
         let blocks = ["thinking_blocks", "reasoning_details"].into_iter().flat_map(|key| message.get(key).elements());
         blocks.for_each(|block| self.push_block(block));
         // Beside blocks, the plain text is only a copy of them.
+        let common = message.first(&["reasoning_content", "reasoning"]);
         if self.parts.is_empty()
-            && let Some(text) = message.first(&["reasoning_content", "reasoning"]).string()
+            && let Some(text) = common.string().or_else(|| message.get("thinking").string())
             && !text.is_empty()
+            && (common.is_string() || self.revises(true))
         {
             self.push(Part::Reasoning(Reasoning::new(text)), Site::Fixed);
         }

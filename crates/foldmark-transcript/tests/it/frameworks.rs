@@ -231,6 +231,14 @@ fn a_shape_that_fits_no_format_is_refused_with_what_was_seen() {
         (json!([{"author": "me", "parts": [{"body": "a"}]}]), r#""author", "parts""#),
         (json!([{"from": "human", "value": "a"}]), r#"no `role`. It is an object with "from", "value""#),
         (json!([{"role": "USER", "content": "a"}]), r#"its role "USER" is not known"#),
+        (json!([{"role": "system", "content": "a"}, {"role": "USER", "content": "a"}]), r#"2: its role "USER""#),
+        (json!([["human", "a"]]), "found a list"),
+        (
+            json!([{"role": "model", "content": [{"type": "function_call", "id": "a", "name": "ls"}]}]),
+            "a call or result",
+        ),
+        (json!([{"role": "assistant", "content": [{"text": "a"}, {"tool_call": {"id": "a"}}]}]), r#""tool_call""#),
+        (json!([{"type": "user", "message": {"role": "user", "parts": [{"text": "a"}]}}]), r#""type""#),
         (json!({"turns": []}), r#"an object with "turns""#),
     ];
     for (value, seen) in cases {
@@ -239,4 +247,17 @@ fn a_shape_that_fits_no_format_is_refused_with_what_was_seen() {
     }
     let roleless = Transcript::parse(r#"[{"parts": [{"text": "a"}]}]"#).unwrap();
     assert_eq!(roleless.messages()[0].origin(), Some(Origin::Harness));
+}
+
+#[test]
+fn an_older_rig_with_untyped_blocks_is_not_bedrock() {
+    let transcript = Transcript::from_value(&json!([
+        {"role": "assistant", "id": null, "content": [{"text": "Let me see."}]},
+        {"role": "assistant", "id": null, "content": [{"id": "a", "function": {"name": "ls", "arguments": {}}}]},
+        {"role": "user", "content": [{"type": "toolresult", "id": "a", "content": [{"type": "text", "text": "a.rs"}]}]},
+    ]))
+    .unwrap();
+    let steps = foldmark_transcript::steps(transcript.messages());
+    assert_eq!((transcript.format(), steps.len()), (Format::Rig, 1));
+    assert!(matches!(steps[0].exchanges(), [exchange] if exchange.result.is_some()));
 }

@@ -332,3 +332,17 @@ fn an_adk_session_is_read_from_its_compaction() {
     assert_eq!(check(&live, false), []);
     assert_eq!(told(&Transcript::parse_log_history(session.to_string()).unwrap()).len(), 6);
 }
+
+#[test]
+fn an_unknown_part_of_an_opencode_export_keeps_its_text() {
+    let parts = json!([{"type": "hologram", "caption": "shelf nine"}, {"type": "step-finish", "reason": "stop"}]);
+    let read = Transcript::from_value(&json!([{"info": {"role": "assistant"}, "parts": parts}])).unwrap();
+    assert_eq!((told(&read), read.messages()[0].unknown_parts()), (vec!["Assistant: shelf nine".to_owned()], 1));
+}
+
+#[test]
+fn a_goose_session_file_is_read_past_its_first_line() {
+    let request = json!({"role": "user", "created": 1, "content": [{"type": "text", "text": "go"}]});
+    let read = Transcript::parse(file(&[json!({"working_dir": "/app", "message_count": 1}), request.clone()])).unwrap();
+    assert_eq!((read.format(), read.to_value()), (Format::Goose, json!([request])));
+}
