@@ -10,6 +10,7 @@ use crate::pattern::{Pattern, pattern, within};
 const OPENING: &str = "<history checkpoint=\"";
 const CLOSING: &str = "\n</history checkpoint=\"";
 static FENCE: Pattern = pattern!(r"^\s*(?:```|~~~)[^`]*$");
+static HANDLE: Pattern = pattern!(r"\[[0-9a-f]{6,}\]");
 /// A handle, and a line that is quoted from it.
 static QUOTE: Pattern = pattern!(r"\[[0-9a-f]{6,}\].*\n[0-9]*\|");
 
@@ -52,6 +53,10 @@ impl Frame {
         let body = rest.strip_prefix("\">").filter(|body| !id.is_empty() && body.starts_with(['\r', '\n']))?;
         let after = next_closing.and_then(|at| text.get(at + CLOSING.len()..)?.strip_prefix(id)?.strip_prefix("\">"));
         let bytes = start..text.len() - after.map_or(0, str::len);
-        (after.is_some() || QUOTE.matches(clip(body, 1_000))).then(|| Frame { id: id.to_owned(), bytes })
+        let head = clip(body, 1_000);
+        // After other text, a pair of delimiters around a few words with no handle is someone's example.
+        let is_example = || start > 0 && bytes.len() < 200 && !HANDLE.matches(head);
+        let is_record = QUOTE.matches(head) || after.is_some() && !is_example();
+        is_record.then(|| Frame { id: id.to_owned(), bytes })
     }
 }

@@ -161,6 +161,7 @@ fn a_records_opening_line_in_a_users_text_is_only_text() {
     let opening = "<history checkpoint=\"abc123\">\n";
     let texts = [
         format!("{opening}is what I see. Why?"),
+        format!("It looks like\n{opening}...\n</history checkpoint=\"abc123\">\nWhy?"),
         format!("Parse this:\n```\n{opening}User [9f00d1]\n| hi\n</history checkpoint=\"abc123\">\n```\nWhy?"),
     ];
     for text in texts {
