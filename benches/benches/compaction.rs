@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldmark::archive::Archive;
 use foldmark::config::Model;
 use foldmark::{Compactor, Config, FileStore, O200k, Session, Status, Transcript};
-use foldmark_benches::{Generator, Ratios, ruler, transcript_json};
+use foldmark_benches::{Generator, Ratios, ruler, transcript_json, wide_round_json};
 use tempfile::TempDir;
 
 /// What the default policy gives a context of 200,000 tokens.
@@ -93,9 +93,22 @@ fn long_session(ratios: &mut Ratios) {
     ratios.print("compaction 100", "compaction 5");
 }
 
+fn wide_rounds(ratios: &mut Ratios) {
+    for count in [500, 5_000] {
+        let json = wide_round_json(count);
+        ratios.time(
+            &format!("results {count}"),
+            || (O200k::forget(), fresh()),
+            |(_, (session, _))| compact(session, &Transcript::parse(&json).unwrap(), count * 40),
+        );
+    }
+    ratios.print("results 5000", "results 500");
+}
+
 fn main() {
     let mut ratios = Ratios::from_args();
     first_compactions(&mut ratios);
     live_session(&mut ratios);
     long_session(&mut ratios);
+    wide_rounds(&mut ratios);
 }

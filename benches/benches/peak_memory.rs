@@ -3,7 +3,7 @@
 #![expect(clippy::unwrap_used, clippy::print_stdout, reason = "a failure should stop the benchmark, which prints")]
 
 use foldmark::{Compactor, O200k, TokenCounter, Transcript};
-use foldmark_benches::{build_log, transcript_json};
+use foldmark_benches::{build_log, transcript_json, wide_round_json};
 use foldmark_condense::{Focus, condense};
 use peak_alloc::PeakAlloc;
 
@@ -30,6 +30,11 @@ fn main() {
         let transcript = Transcript::parse(json).unwrap();
         session.compact(&transcript, 25_000).unwrap();
     });
+    for count in [500, 5_000] {
+        measure(&format!("compacting {count} results in one message"), wide_round_json(count), |json| {
+            session.compact(&Transcript::parse(json).unwrap(), count * 40).unwrap();
+        });
+    }
     measure("condensing 100 MB", build_log(100 << 20), |log| {
         _ = condense(&log, 2_000, &Focus::default(), None, &O200k)
     });

@@ -9,6 +9,21 @@ const WORDS: &str = "account batch buffer cache channel client config cursor dev
     policy queue range record region reply request retry route schema scope session shard signal socket state stream \
     table task timer token update user value window worker";
 
+/// An Anthropic request in which one message holds all of `count` results.
+pub fn wide_round_json(count: usize) -> String {
+    let mut generator = Generator::default();
+    let exchange = |id| {
+        let (id, input) = (format!("call_{id}"), json!({"path": format!("src/{id}.rs")}));
+        let result =
+            json!({"type": "tool_result", "tool_use_id": id, "content": generator.lines(4..7, Generator::code)});
+        (json!({"type": "tool_use", "id": id, "name": "read_file", "input": input}), result)
+    };
+    let (calls, results): (Vec<_>, Vec<_>) = (0..count).map(exchange).unzip();
+    let says = |role: &str, content: Value| json!({"role": role, "content": content});
+    json!([says("user", "Read them all.".into()), says("assistant", calls.into()), says("user", results.into())])
+        .to_string()
+}
+
 /// Writes a session step by step.
 #[derive(Debug)]
 pub struct Generator {

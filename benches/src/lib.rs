@@ -3,5 +3,5 @@
 mod generate;
 mod ratios;
 
-pub use generate::{Generator, build_log, transcript_json};
+pub use generate::{Generator, build_log, transcript_json, wide_round_json};
 pub use ratios::{Ratios, ruler};
