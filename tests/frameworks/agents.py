@@ -1,6 +1,6 @@
 """Runs the real Claude Code and Codex against a loopback mock, then compacts and imports what they sent and logged.
 
-`.ci/frameworks --agents` runs it, in a network that has only loopback.
+`.ci/frameworks` runs it, in a network that has only loopback.
 """
 
 import json

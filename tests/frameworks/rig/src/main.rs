@@ -15,7 +15,8 @@ fn foldmark(arguments: &[&str]) -> Result<String, Box<dyn Error>> {
 fn main() -> Result<(), Box<dyn Error>> {
     let mut messages = vec![Message::system("You count crates."), Message::user("Never touch ledger.txt.")];
     for shelf in 0..12 {
-        let call = AssistantContent::tool_call(format!("call_{shelf}"), "survey".try_into()?, json!({ "shelf": shelf }));
+        let call =
+            AssistantContent::tool_call(format!("call_{shelf}"), "survey".try_into()?, json!({ "shelf": shelf }));
         let AssistantContent::ToolCall(made) = &call else { unreachable!() };
         let text: String = (0..300).map(|line| format!("shelf {shelf} holds crate {line}\n")).collect();
         let (call_id, name) = (made.id.clone(), made.function.name.clone());
