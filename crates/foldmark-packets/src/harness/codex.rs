@@ -5,6 +5,7 @@ use crate::ActionKind;
 
 pub(super) const HARNESS: Harness = Harness {
     wordings: &[
+        (Wording::Summary, &["Another language model started to solve this problem"]),
         (
             Wording::NoteTag,
             &[

@@ -22,7 +22,7 @@ pub(super) static SPEC: Spec = Spec {
         wire::by_shape(message, reading)?;
         // Roo marks what it put in the place of older messages.
         if reading.revises(message.first(&["isSummary", "isTruncationMarker"]).is_true()) {
-            reading.origin = Some(Origin::Harness);
+            reading.origin = Some(if message.get("isSummary").is_true() { Origin::Record } else { Origin::Harness });
         }
         Ok(())
     },

@@ -83,7 +83,8 @@ fn read<'a>(message: &Object<'a>, reading: &mut Reading<'a>) -> Result<(), Strin
     let role = role_named(&if class == "chat" { fields.str("role") } else { class.into() });
     let extras = fields.get("additional_kwargs").object();
     reading.role = role.unwrap_or(Role::User);
-    reading.origin = (role.is_none() || extras.str("lc_source") == "summarization").then_some(Origin::Harness);
+    let is_summary = extras.str("lc_source") == "summarization";
+    reading.origin = is_summary.then_some(Origin::Record).or(role.is_none().then_some(Origin::Harness));
     if reading.role == Role::Tool {
         reading.push_result(&fields, "content", fields.get("tool_call_id"), Wrapping::Typed("text"));
         return Ok(());

@@ -44,7 +44,7 @@ fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
         let summary = compaction(event).first(&["compactedContent", "compacted_content"]);
         let content = if summary.is_object() { summary } else { event.get("content") }.object();
         match &*event.str("author") {
-            _ if summary.is_object() => contents.user(parts(content.get("parts")), Some(Origin::Harness)),
+            _ if summary.is_object() => contents.user(parts(content.get("parts")), Some(Origin::Record)),
             "user" => contents.user(parts(content.get("parts")), None),
             _ if content.str("role") == "user" => contents.user(parts(content.get("parts")), Some(Origin::Harness)),
             _ => contents.model(parts(content.get("parts"))),

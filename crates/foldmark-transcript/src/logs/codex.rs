@@ -36,7 +36,7 @@ fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
                 entries.retain(|(_, origin)| extent == Extent::History || *origin == Some(Origin::User));
                 let summary = payload.get("message").string().filter(|summary| !summary.trim().is_empty());
                 let summary = summary.map(|text| (LOG.format.spec().message)(Role::User, &text));
-                entries.extend(summary.map(|json| (json, Some(Origin::Harness))));
+                entries.extend(summary.map(|json| (json, Some(Origin::Record))));
             }
             ("event_msg", Extent::Live) if payload.object().str("type") == "thread_rolled_back" => {
                 let requests = entries.iter().enumerate().filter(|(_, (_, origin))| *origin == Some(Origin::User));

@@ -22,7 +22,7 @@ fn read(messages: &[Object<'_>], extent: Extent) -> Vec<Entry> {
         let (info, parts) = (message.get("info").object(), message.get("parts").elements().map(Json::object));
         if info.get("summary").is_true() {
             let texts = parts.filter(|part| part.str("type") == "text");
-            turns.user_blocks(texts.map(|part| text_block(&part.str("text"))), Some(Origin::Harness));
+            turns.user_blocks(texts.map(|part| text_block(&part.str("text"))), Some(Origin::Record));
         } else if info.str("role") == "assistant" {
             add_replies(number, parts, &mut turns);
         } else {

@@ -21,7 +21,7 @@ fn read(lines: &[Object<'_>], extent: Extent) -> Vec<Entry> {
     for line in order.into_iter().map(|index| &lines[index]) {
         match &*line.str("type") {
             "message" => add(&line.get("message").object(), extent, &mut turns),
-            "compaction" | "branch_summary" => turns.user(&quote(&line.str("summary")), Some(Origin::Harness)),
+            "compaction" | "branch_summary" => turns.user(&quote(&line.str("summary")), Some(Origin::Record)),
             "custom_message" => turns.user_blocks(blocks(line.get("content")), Some(Origin::Harness)),
             _ => {}
         }

@@ -67,7 +67,7 @@ impl Setting<'_> {
             // Two strings in a row are a call's arguments, or only a list.
             _ if sign.starts_with(',') => self.is_quoted && is_mixed && value.len() >= 16 && is_random(value),
             Meaning::Vague => {
-                let is_id = is_uuid(value) && !is_variable;
+                let is_id = is_uuid(value) && (!is_variable || self.name.ends_with("ID"));
                 // One word before a colon is as often a label in a log, before the name of a test or a cache.
                 let is_label = sign == ": " && words(self.name).len() == 1 && opens_with_words(value);
                 let is_member = !is_mixed && value.contains('.');

@@ -216,7 +216,7 @@ fn roo_stays_anthropic_despite_its_reasoning_items_and_its_summaries_are_not_the
         {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "read_file", "input": {}}], "ts": 3},
     ]);
     let transcript = Transcript::from_value(&roo).unwrap();
-    assert_eq!((transcript.format(), transcript.messages()[0].origin()), (Format::Anthropic, Some(Origin::Harness)));
+    assert_eq!((transcript.format(), transcript.messages()[0].origin()), (Format::Anthropic, Some(Origin::Record)));
 }
 
 #[test]

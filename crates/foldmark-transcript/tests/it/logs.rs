@@ -187,7 +187,7 @@ mod codex {
         let compacted = [item(user("note")), line("compacted", json!({"message": "summary"}))];
         let rollback = line("event_msg", json!({"type": "thread_rolled_back", "num_turns": 1}));
         let lines = [&typed("first")[..], &compacted, &typed("undone"), &[rollback]].concat();
-        assert_eq!(live(&lines, Format::OpenAiResponses), ["User: first", "Harness: summary"]);
+        assert_eq!(live(&lines, Format::OpenAiResponses), ["User: first", "Record: summary"]);
     }
 
     #[test]
@@ -224,7 +224,7 @@ mod pi {
             says(json!({"role": "assistant", "content": [], "stopReason": "aborted"})),
             says(json!({"role": "bashExecution", "command": "make", "output": "failed", "exitCode": 2})),
         ];
-        let expected = ["Harness: summary", "kept", "cut short call ls", "no", "Tool: $ make failed (exit code 2)"];
+        let expected = ["Record: summary", "kept", "cut short call ls", "no", "Tool: $ make failed (exit code 2)"];
         assert_eq!(live(&lines, Format::Anthropic), expected);
         assert_eq!(history(&lines)[..2], ["old", "kept"]);
     }
@@ -238,7 +238,7 @@ mod pi {
             node(user("abandoned"), "3", Some("2")),
             node(json!({"type": "compaction", "summary": "summary", "firstKeptEntryId": "2"}), "4", Some("2")),
         ];
-        assert_eq!(live(&lines, Format::Anthropic), ["Harness: summary", "kept"]);
+        assert_eq!(live(&lines, Format::Anthropic), ["Record: summary", "kept"]);
     }
 }
 
@@ -268,7 +268,7 @@ fn an_opencode_export_is_read_from_its_summary() {
     ]});
     let live = Transcript::from_value(&export).unwrap();
     let expected = [
-        "Harness: so far",
+        "Record: so far",
         "User: kept",
         "Harness: file",
         "Assistant: call bash command: ls",
@@ -328,7 +328,7 @@ fn an_adk_session_is_read_from_its_compaction() {
         {"invocation_id": "e8", "author": "user", "actions": {"rewind_before_invocation_id": "e7"}},
     ]});
     let live = Transcript::from_value(&session).unwrap();
-    assert_eq!(told(&live), ["Harness: so far", "User: go", "Assistant: call ls", "User: a.rs"]);
+    assert_eq!(told(&live), ["Record: so far", "User: go", "Assistant: call ls", "User: a.rs"]);
     assert_eq!(check(&live, false), []);
     assert_eq!(told(&Transcript::parse_log_history(session.to_string()).unwrap()).len(), 6);
 }

@@ -118,6 +118,9 @@ fn a_setting_is_known_in_any_case_style_and_syntax() {
         --- PASS: TestOAuth2Login\nkey: setup-go-linux-9f86d081884c7d65\nSSH_KEY=~/.ssh/id_ed25519\nauthor=q7Zk2Xw9Lm4T\n\
         session_id: 550e8400-e29b-41d4-a716-446655440000\nnext_page_token: q7Zk2Xw9Lm4Tb8Rc\ngit switch sk-fix-login-redirect-loop-v2\n";
     assert_eq!(mask(plain), plain);
+    let uuid = "550e8400-e29b-41d4-a716-446655440000";
+    ["Cookie: sessionid=§", "DEPLOY_KEY=§"].into_iter().for_each(|place| check(place, uuid));
+    assert!(find(&format!("SESSION_ID={uuid} session_id={uuid}")).is_empty());
 }
 
 #[test]

@@ -157,6 +157,27 @@ fn what_cline_and_gemini_cli_add_to_a_request_is_not_the_users() {
 }
 
 #[test]
+fn another_programs_summary_is_carried_as_unverified() {
+    let (summary, work) = ("The crates are on shelf nine.", "Lorem ipsum. ".repeat(900));
+    let opencode = |info: Value, text: &str| json!({"info": info, "parts": [{"type": "text", "text": text}]});
+    let codex = format!("Another language model started to solve this problem. {summary}");
+    let starts = [
+        json!([opencode(json!({"role": "assistant", "summary": true, "finish": "stop"}), summary)]),
+        json!([{"type": "human", "content": summary, "additional_kwargs": {"lc_source": "summarization"}}]),
+        json!([{"role": "assistant", "content": [{"type": "text", "text": summary}], "ts": 1, "isSummary": true}]),
+        json!([says("user", codex)]),
+    ];
+    for start in starts {
+        let mut transcript = Transcript::from_value(&start).unwrap();
+        [Message::user("Go."), Message::assistant(&work), Message::user("Go on.")]
+            .into_iter()
+            .for_each(|it| transcript.push(it));
+        let record = record_of(&session().compact(&transcript, 600).unwrap().transcript);
+        assert!(record.contains(summary) && record.contains("unverified"), "{record}");
+    }
+}
+
+#[test]
 fn a_records_opening_line_in_a_users_text_is_only_text() {
     let opening = "<history checkpoint=\"abc123\">\n";
     let texts = [
