@@ -41,7 +41,12 @@ function stream(messages) {
   };
   const execute = ({ shelf }) => ({ stdout: survey(shelf), exitCode: 0 });
   const tools = { survey: ai.tool({ inputSchema: z.object({ shelf: z.number() }), execute }) };
-  return ai.streamText({ model: new MockLanguageModelV4({ doStream }), messages, tools, stopWhen: ai.stepCountIs(SHELVES) });
+  return ai.streamText({
+    model: new MockLanguageModelV4({ doStream }),
+    messages,
+    tools,
+    stopWhen: ai.stepCountIs(SHELVES),
+  });
 }
 
 const request = [{ role: "user", content: RULE }];
