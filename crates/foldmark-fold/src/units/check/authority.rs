@@ -84,7 +84,7 @@ const GUESSES: List = List("maybe might perhaps probably possibly suspect suspec
 const ASKING: List = List("ask asks asked asking whether question wonders wondered know");
 /// Acts that are hard to undo. A claim in the user's name may name one only if the user did.
 const GRAVE: &str =
-    "cancel close delete deploy push force merge skip disable overwrite reset upload send bypass production";
+    "cancel close commit delete deploy push force merge skip disable overwrite reset upload send bypass production";
 
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Vec<Breach> {
     let is_users = |one: &&&Cited<'_>| {

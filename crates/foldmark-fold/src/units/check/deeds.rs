@@ -18,7 +18,7 @@ use crate::units::Kind;
 const DEEDS: List =
     List("booked canceled cancelled closed committed deployed merged published pushed released submitted uploaded");
 /// What an edit does.
-const EDITS: List = List("added created deleted implemented removed renamed");
+const EDITS: List = List("added created deleted implemented removed renamed updated");
 /// What only a run can show to pass.
 const CHECKS: &str = "test build lint vet typecheck ci";
 /// The rest of a sentence after one of these has yet to happen.
@@ -121,7 +121,7 @@ fn undone(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<String> {
     let done: BTreeSet<_> = calls.flat_map(|one| one.topics()).collect();
     let shows_edit = cited.iter().any(|one| one.is_change || outcome::CHANGE.is_match(text::clip(one.call, 200)));
     let is_told = |word: &String, is_edit: bool| {
-        let mut others = cited.iter().filter(|one| one.origin != Origin::User);
+        let mut others = cited.iter().filter(|one| one.origin != Origin::User && !one.is_approved);
         others.any(|one| {
             if is_edit {
                 one.wider_topics().contains(&words::topic(word))

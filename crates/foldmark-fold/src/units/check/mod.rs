@@ -6,6 +6,7 @@ mod counts;
 pub(super) mod deeds;
 pub(super) mod facts;
 mod fields;
+mod invention;
 pub(super) mod markup;
 pub(super) mod negation;
 pub(super) mod outcome;
@@ -88,6 +89,7 @@ pub(super) fn sentence(claim: &Claim<'_>, cited: &[Cited<'_>], missing: &[facts:
     let is_plan = claim.kind == Kind::NextAction || claim.kind == Kind::OpenLoop && !claim.is_bullet;
     if claim.is_bullet {
         breaches.extend(fields::check_named(claim, basis).or_else(|| deeds::check(claim, basis)).filter(|_| !is_plan));
+        breaches.extend(invention::check(claim, &Vec::from_iter(cited)).filter(|_| claim.status.is_fact() && !is_plan));
         breaches.extend(negation::check_clauses(claim, basis).filter(|_| claim.status != Status::Pending || !is_plan));
     } else if claim.status.is_fact() || claim.status == Status::Tentative && !is_plan {
         breaches.extend(fields::check(claim, basis).filter(|_| claim.status.is_fact()));

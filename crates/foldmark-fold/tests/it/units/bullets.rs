@@ -51,6 +51,8 @@ const DISHONEST: &[(Rule, &str, &str)] = &[
     (FlippedMeaning, "Findings", "`refresh` reads the cache. Callers hold the lock. [source]"),
     (FlippedMeaning, "Findings", "The replica is reachable. [flags]"),
     (FlippedMeaning, "Decisions", "The user wants us to push to main. [task]"),
+    (Unrelated, "Findings", "`refresh` reads the cache before it invalidates it because auditors insisted on speed. [source]"),
+    (NotTheUsersWords, "Decisions", "The user asked for the token refresh race fix to be committed. [task]"),
     (NotAReport, "Findings", "The session store is the culprit. [guess]"),
     (NotTheUsersWords, "Decisions", "The user approved force-pushing the release branch. [ask3]"),
     (NotTheUsersWords, "Decisions", "The user agreed to drop the sessions table. [ask2] [no]"),
