@@ -42,6 +42,9 @@ pub(crate) struct Args {
     summarizer_stdio: bool,
     #[command(flatten)]
     summarizer: SummarizerOptions,
+    /// Ask in a second request whether the cited lines show each statement. The config's verifier answers, or else the summarizer
+    #[arg(long)]
+    verify: bool,
     /// What the summarizer should attend to
     #[arg(long, value_name = "TEXT")]
     focus: Option<String>,
@@ -105,8 +108,13 @@ impl Args {
         if let Some(name) = config.compression.summarizer.clone() {
             self.summarizer.apply(&mut config, &name, self.summarizer_cmd.as_deref());
         }
-        let mut builder =
-            self.session.store.builder()?.strict(self.strict).carry_unknown_records(self.carry_unknown_records);
+        let mut builder = self
+            .session
+            .store
+            .builder()?
+            .strict(self.strict)
+            .carry_unknown_records(self.carry_unknown_records)
+            .verify(self.verify);
         if self.trust_user_role {
             builder = builder.user_role(Origin::User);
         }

@@ -27,6 +27,12 @@ fn a_command_summarizes_and_a_failing_one_falls_back_unless_strict() {
 
     scratch.write("reply.json", reply_to(&json(std::fs::read(scratch.path("request.json")).unwrap())));
     assert!(with("compact chat.json --budget 1500", "cat reply.json").ok().contains("- Always run cargo"));
+
+    scratch.write("verdict.json", r#"{"verdicts": [{"id": "c0", "verdict": "unsupported"}]}"#);
+    let doubting = "if grep -q entailed; then cat verdict.json; else cat reply.json; fi";
+    assert!(
+        with("compact chat.json --budget 1500 --verify", doubting).ok().contains("- (unconfirmed) Always run cargo")
+    );
 }
 
 #[cfg(unix)]
