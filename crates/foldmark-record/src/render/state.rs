@@ -65,7 +65,7 @@ impl<'a> Page<'a> {
         for job in latest.running.iter().rev().filter(|job| known.contains(&job.block)).take(MOST_JOBS) {
             let (label, tag) = (self.short(&job.label), self.tag(&job.block));
             state.append_within(
-                self.line(&format!("Running when last seen, with the id {}: {label} {tag}", job.id)),
+                self.line(&format!("Started, with no notice of its end, under the id {}: {label} {tag}", job.id)),
                 room,
             );
         }

@@ -99,7 +99,7 @@ fn a_long_run_of_polls_belongs_to_its_command() {
     let polled = (0..200).fold(started, |chat, n| {
         poll(chat, &format!("Wall time: {n} seconds\nProcess running with session ID 41\nOutput:\n"))
     });
-    assert!(record_after(polled.clone()).contains("Running when last seen, with the id 41: make test ["));
+    assert!(record_after(polled.clone()).contains("Started, with no notice of its end, under the id 41: make test ["));
 
     let compaction =
         compact(&session(), &poll(polled, "Process exited with code 2\nerror: soak timed out").work(16), 2_400);

@@ -87,7 +87,7 @@ fn scratch_files_come_last() {
 fn a_job_is_listed_with_its_id_until_the_harness_says_that_it_ended() {
     let started = "Command running in background with ID: b71x0q";
     let chat = asked().call("Bash", json!({"command": "cargo test", "run_in_background": true}), started);
-    assert!(state(chat.clone()).contains("Running when last seen, with the id b71x0q: cargo test ["));
+    assert!(state(chat.clone()).contains("Started, with no notice of its end, under the id b71x0q: cargo test ["));
     let notice = "<task-notification>\n<task-id>b71x0q</task-id>\n<status>failed</status>\n\
         <summary>Background command failed with exit code 101</summary>\n</task-notification>";
     let state = state(chat.assistant("Waiting.").user(notice));
