@@ -1,6 +1,7 @@
 //! Search of the text that the model saw.
 
 mod rank;
+mod required;
 mod sieve;
 
 use std::collections::HashSet;

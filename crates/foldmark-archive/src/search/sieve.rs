@@ -6,22 +6,25 @@
 
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::ParserBuilder;
 
+use super::required;
 use crate::block::opening;
 
 /// Words in a passage that come from no JSON string.
 const ADDED_WORDS: [&str; 4] = ["call", "image", "approved", "denied"];
 /// A shorter piece is no less sure, and keeps the pattern small.
 const LONGEST_PIECE: usize = 200;
-/// Each sieve takes a pass over the block, so more would cost what parsing it does.
-const MOST_ALTERNATIVES: usize = 8;
+/// Besides controls, what may be escaped, added or replaced.
+const UNSURE: &str = "\"\\/:,[]{}\u{fffd}";
 
 pub(super) struct Sieve {
     /// Longest first, as the likeliest to be absent.
     pieces: Vec<Piece>,
     /// The UTF-16 units whose escapes could hide a piece, sorted.
     units: Vec<u16>,
+    /// A part of a regex, for which any escape of a printable character could stand.
+    word: Option<Regex>,
     escapes: Finder<'static>,
 }
 
@@ -32,7 +35,7 @@ enum Piece {
 
 impl Sieve {
     pub(super) fn new(needle: &str, ignore_case: bool) -> Self {
-        let is_unsure = |c: char| c.is_control() || "\"\\/:,[]{}\u{fffd}".contains(c);
+        let is_unsure = |c: char| c.is_control() || UNSURE.contains(c);
         let mut pieces: Vec<_> = needle.split(is_unsure).filter_map(sure_part).collect();
         pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
         pieces.truncate(4);
@@ -49,13 +52,17 @@ impl Sieve {
             true => RegexBuilder::new(&regex::escape(piece)).case_insensitive(true).build().ok().map(Piece::AnyCase),
             false => Some(Piece::Exact(Box::new(Finder::new(piece).into_owned()))),
         };
-        Self { pieces: pieces.into_iter().filter_map(compile).collect(), units, escapes: Finder::new(b"\\u") }
+        let pieces = pieces.into_iter().filter_map(compile).collect();
+        Self { pieces, units, word: None, escapes: Finder::new(b"\\u") }
     }
 
     /// Sieves of which a block must pass one, if the regex `pattern` is to match in it.
     pub(super) fn for_pattern(pattern: &str, ignore_case: bool) -> Vec<Self> {
-        let needles = regex_syntax::parse(pattern).map_or_else(|_| vec![String::new()], |hir| required(&hir));
-        needles.iter().map(|needle| Self::new(needle, ignore_case)).collect()
+        let needles = regex_syntax::parse(pattern).map_or_else(|_| vec![String::new()], |hir| required::literals(&hir));
+        let hir = ParserBuilder::new().case_insensitive(ignore_case).build().parse(pattern).ok();
+        let word = hir.and_then(|hir| Regex::new(&required::word(&hir, UNSURE)?.to_string()).ok());
+        let word = word.filter(|word| !ADDED_WORDS.iter().any(|added| word.is_match(added.as_bytes())));
+        needles.iter().map(|needle| Self { word: word.clone(), ..Self::new(needle, ignore_case) }).collect()
     }
 
     pub(super) fn passes(&self, block: &[u8]) -> bool {
@@ -63,29 +70,16 @@ impl Sieve {
             Piece::Exact(finder) => finder.find(block).is_some(),
             Piece::AnyCase(regex) => regex.is_match(block),
         };
-        self.pieces.iter().all(present) || block.starts_with(opening::BYTES) || self.hides_a_piece(block)
+        let hides_a_piece = || self.escaped(block).any(|unit| self.units.binary_search(&unit).is_ok());
+        let has_word = |word: &Regex| self.escaped(block).any(|unit| unit > 0x20) || word.is_match(block);
+        block.starts_with(opening::BYTES)
+            || (self.pieces.iter().all(present) || hides_a_piece()) && self.word.as_ref().is_none_or(has_word)
     }
 
-    fn hides_a_piece(&self, block: &[u8]) -> bool {
+    fn escaped(&self, block: &[u8]) -> impl Iterator<Item = u16> {
         let unit = |at: usize| u16::from_str_radix(str::from_utf8(block.get(at + 2..at + 6)?).ok()?, 16).ok();
-        self.escapes.find_iter(block).filter_map(unit).any(|unit| self.units.binary_search(&unit).is_ok())
+        self.escapes.find_iter(block).filter_map(unit)
     }
-}
-
-/// Alternatives, each a list of strings, one a line. Every match holds all the strings of some alternative.
-fn required(hir: &Hir) -> Vec<String> {
-    let all: Vec<String> = match hir.kind() {
-        HirKind::Literal(literal) => vec![String::from_utf8_lossy(&literal.0).into_owned()],
-        HirKind::Capture(capture) => required(&capture.sub),
-        HirKind::Repetition(repetition) if repetition.min > 0 => required(&repetition.sub),
-        HirKind::Alternation(branches) => branches.iter().flat_map(required).collect(),
-        HirKind::Concat(parts) => parts.iter().map(required).fold(vec![String::new()], |before, next| {
-            let joined = before.iter().flat_map(|before| next.iter().map(move |next| format!("{before}\n{next}")));
-            if before.len() * next.len() <= MOST_ALTERNATIVES { joined.collect() } else { before }
-        }),
-        _ => Vec::new(),
-    };
-    if (1..=MOST_ALTERNATIVES).contains(&all.len()) { all } else { vec![String::new()] }
 }
 
 /// Letters that match others in any case, though changing the case of those does not lead to them.

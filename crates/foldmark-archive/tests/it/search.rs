@@ -1,9 +1,11 @@
-use foldmark_archive::{Archive, Error, Query};
+use std::fs;
+
+use foldmark_archive::{Archive, Error, FileStore, Query};
 use foldmark_transcript::{Format, Message};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::support::{anthropic, in_memory, keep, seeded};
+use crate::support::{anthropic, in_memory, keep, on_disk, seeded};
 
 fn lines(archive: &Archive, query: Query) -> Vec<String> {
     let found = archive.search(&query).unwrap();
@@ -113,9 +115,15 @@ proptest! {
         let seen: Vec<_> = message.passages()[0].text().chars().collect();
         let needle: String = seen.iter().skip(start.index(seen.len())).take(length).collect();
         let needle = if ignore_case { needle.to_uppercase() } else { needle };
-        let expected = lines(&archive, Query::regex(regex::escape(&needle)).with_ignore_case(ignore_case));
+        // The branch that never matches keeps any block from being passed over.
+        let unsieved = |pattern: &str| Query::regex(format!(r"{pattern}|\b\B")).with_ignore_case(ignore_case);
+        let escaped = regex::escape(&needle);
+        let expected = lines(&archive, unsieved(&escaped));
         prop_assert!(!expected.is_empty());
-        prop_assert_eq!(lines(&archive, Query::literal(needle).with_ignore_case(ignore_case)), expected);
+        let classes: String = needle.chars().map(|c| format!("[{}#]", regex::escape(&c.to_string()))).collect();
+        for query in [Query::literal(needle), Query::regex(escaped), Query::regex(classes)] {
+            prop_assert_eq!(&lines(&archive, query.with_ignore_case(ignore_case)), &expected);
+        }
     }
 }
 
@@ -149,6 +157,10 @@ fn a_regex_finds_every_line_that_it_matches_whatever_it_must_hold() {
         r"\w+ \d+",
         "(aa|bb|cc|dd|ee|ff|gg|hh|or)$",
         "(?x) no \\s `",
+        r"\b[A-Z]\d{4}\b",
+        r"\p{Lu}\w{4}`",
+        r"(?i)absent|unused$|(\s\d+)+",
+        r"[a-z]{3}\W[a-z]{3}\.[a-z]+",
     ];
     for (pattern, ignore_case) in patterns.into_iter().flat_map(|pattern| [(pattern, false), (pattern, true)]) {
         let regex = regex::RegexBuilder::new(pattern).case_insensitive(ignore_case).build().unwrap();
@@ -157,4 +169,15 @@ fn a_regex_finds_every_line_that_it_matches_whatever_it_must_hold() {
         assert_eq!(found.hits().iter().map(|hit| hit.line()).collect::<Vec<_>>(), expected, "{pattern}");
         assert!(!ignore_case || !expected.is_empty(), "{pattern}");
     }
+}
+
+#[test]
+fn a_regex_without_literals_reads_only_the_blocks_that_could_match() {
+    let folder = tempfile::tempdir().unwrap();
+    let archive = on_disk(folder.path());
+    keep(&archive, |batch| ["port 8443", "no number"].map(|text| batch.add_text(text)));
+    let blocks = FileStore::open(folder.path()).unwrap().session_folder(archive.session()).join("blocks.jsonl");
+    fs::write(&blocks, fs::read_to_string(&blocks).unwrap().replace("number", "NUMBER")).unwrap();
+    let found = |pattern| archive.search(&Query::regex(pattern)).map(|it| (it.hits().len(), it.damaged().len()));
+    assert_eq!([r"\b\d{4}\b", "(?i)port", "(?i)number"].map(|it| found(it).unwrap()), [(1, 0), (1, 0), (0, 1)]);
 }
