@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use foldmark_archive::{Archive, Error, Query, conformance};
+use foldmark_archive::{Archive, Error, FileStore, Query, Shelf, Store, conformance};
 use foldmark_postgres::PostgresStore;
 
 use crate::support::{Database, commit, restored};
@@ -78,6 +78,33 @@ fn a_changed_row_is_refused_and_deletion_leaves_none() {
     archive.delete().unwrap();
     let rows = "SELECT 1 FROM foldmark_entries; SELECT 1 FROM foldmark_roots; SELECT 1 FROM foldmark_sessions";
     assert!(database.sql(rows).is_empty());
+}
+
+#[test]
+#[ignore = "needs a server: run it under .ci/postgres"]
+fn a_database_of_format_one_is_read_as_it_is_and_marked_by_the_first_write() {
+    let files = FileStore::open(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/format-1/store")).unwrap();
+    let (released, database) = (Archive::new(Arc::new(files), "default"), Database::new());
+    let store = PostgresStore::connect(&database.url).unwrap();
+    let (mut reader, mut writer) = (released.store().read("default").unwrap(), store.write("default").unwrap());
+    for shelf in [Shelf::Blocks, Shelf::Bodies, Shelf::Checkpoints, Shelf::Keeps] {
+        reader.scan(shelf, None, &mut |digest, entry| writer.put(shelf, &[(digest, entry)]).unwrap()).unwrap();
+    }
+    writer.finish().unwrap();
+    database.sql("DELETE FROM foldmark_format WHERE version > 1");
+    let version = || database.sql("SELECT max(version) FROM foldmark_format");
+
+    let archive = database.session("default");
+    let bodies = |of: &Archive| Vec::from_iter(of.checkpoints().unwrap().iter().map(|it| of.body(it).unwrap()));
+    let mut expected = bodies(&released);
+    assert_eq!((&bodies(&archive), expected.len()), (&expected, 2));
+    assert!(archive.verify().unwrap().is_sound());
+    assert_eq!(version(), ["1"]);
+
+    expected.push(expected[1].replace("pnpm", "yarn"));
+    commit(&archive, &expected[2], Some(archive.checkpoints().unwrap()[1].id())).unwrap();
+    assert_eq!(bodies(&database.session("default")), expected);
+    assert_eq!(version(), ["2"]);
 }
 
 #[test]
