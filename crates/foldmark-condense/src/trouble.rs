@@ -8,15 +8,15 @@ use crate::survey::Survey;
 
 /// The diagnostics of a log, with their frames, their headers and the command that failed.
 pub(crate) fn seeds(survey: &Survey) -> Vec<Seed> {
-    let standing = standing(survey);
-    let mut seeds = signals(survey, &standing);
+    let by_place = place_weights(survey);
+    let mut seeds = signals(survey, &by_place);
     let leading = seeds.iter().filter(|seed| survey.rows[seed.row].signal == Signal::Failure).take(LEADING_SEEDS);
     let mut support: Vec<_> = leading.flat_map(|seed| support(survey, seed)).collect();
     support.sort_by(|a, b| a.row.cmp(&b.row).then(b.weight.total_cmp(&a.weight)));
     support.dedup_by_key(|seed| seed.row);
     diversify(&mut support, 0.3, |row| hash(survey.display(row).trim()));
     seeds.extend(support);
-    seeds.extend(commands(survey, &standing));
+    seeds.extend(commands(survey, &by_place));
     seeds
 }
 
@@ -30,7 +30,7 @@ pub(crate) fn diagnostics(survey: &Survey) -> Vec<usize> {
     if !has_verdict && (last + 1..rows.len()).rev().take(12).any(|row| SUCCESS.matches(&survey.display(row))) {
         return Vec::new();
     }
-    let ranked = signals(survey, &standing(survey)).into_iter().map(|seed| seed.row);
+    let ranked = signals(survey, &place_weights(survey)).into_iter().map(|seed| seed.row);
     let ranked = ranked.filter(|&row| rows[row].signal.is_diagnostic() || rows[row].signal == Signal::Detail);
     let mut found: Vec<_> = ranked.flat_map(|row| [Some(row), message(survey, row)]).flatten().collect();
     let mut seen = HashSet::default();
@@ -52,11 +52,11 @@ fn message(survey: &Survey, row: usize) -> Option<usize> {
 }
 
 /// For each row, how much its place speaks for it: most just before a bad exit, least in a step that passed.
-fn standing(survey: &Survey) -> Vec<f32> {
+fn place_weights(survey: &Survey) -> Vec<f32> {
     let rows = &survey.rows;
     let is_annotation = |row: usize| rows[row].signal.is_diagnostic() && survey.display(row).starts_with("##[error]");
     let annotated = (0..rows.len()).any(is_annotation);
-    let mut standing = vec![0.0; rows.len()];
+    let mut by_place = vec![0.0; rows.len()];
     // Backwards, since it is the end of a step that tells whether it failed.
     let mut exit = (!annotated).then_some(survey.lines);
     let mut echo_end = None;
@@ -64,7 +64,7 @@ fn standing(survey: &Survey) -> Vec<f32> {
         if if annotated { is_annotation(at) } else { row.signal == Signal::Exit } {
             exit = Some(row.piece.line);
         }
-        standing[at] = exit.map_or(0.3, |exit| 1.0 + 0.6 / (1.0 + (exit - row.piece.line) as f32 / 60.0));
+        by_place[at] = exit.map_or(0.3, |exit| 1.0 + 0.6 / (1.0 + (exit - row.piece.line) as f32 / 60.0));
         match row.signal {
             Signal::EchoEnd => echo_end = Some(at),
             Signal::Step => {
@@ -73,25 +73,25 @@ fn standing(survey: &Survey) -> Vec<f32> {
                 let is_setting =
                     |row: usize| ["shell: ", "with:", "env:"].iter().any(|key| survey.display(row).starts_with(key));
                 if echo.len() <= 3 || echo.clone().any(is_setting) {
-                    standing[echo].iter_mut().for_each(|script| *script *= 0.15);
+                    by_place[echo].iter_mut().for_each(|script| *script *= 0.15);
                     exit = exit.filter(|_| !annotated);
                 }
             }
             _ => {}
         }
     }
-    standing
+    by_place
 }
 
 /// Rows with a signal, best first.
-fn signals(survey: &Survey, standing: &[f32]) -> Vec<Seed> {
+fn signals(survey: &Survey, by_place: &[f32]) -> Vec<Seed> {
     let signalled = (0..survey.rows.len()).filter(|&row| survey.rows[row].signal != Signal::None);
     let forms: HashMap<usize, u64> = signalled.clone().map(|row| (row, form(&survey.display(row)))).collect();
-    // Lines of one form stand as well as the best of them, so that the earliest comes first.
-    let mut best_standing = HashMap::<u64, f32>::default();
+    // Lines of one form weigh as much as the best placed of them, so that the earliest comes first.
+    let mut best_of_form = HashMap::<u64, f32>::default();
     for (&row, &form) in &forms {
-        let best = best_standing.entry(form).or_default();
-        *best = best.max(standing[row]);
+        let best = best_of_form.entry(form).or_default();
+        *best = best.max(by_place[row]);
     }
     let mut is_first = true;
     let seed = |row: usize| {
@@ -107,11 +107,11 @@ fn signals(survey: &Survey, standing: &[f32]) -> Vec<Seed> {
             Signal::Exit => (0.7, 5.0, 0.5),
             Signal::Failure => (if is_cause { 1.2 } else { 0.95 } / (1.0 + 0.15 * recurrence.ln()), 1.0, 3.0),
         };
-        let shares_standing = standing[row] >= 1.0 && survey.rows[row].signal != Signal::Exit;
-        let place = if shares_standing { best_standing[&forms[&row]] } else { standing[row] };
+        let shares_weight = by_place[row] >= 1.0 && survey.rows[row].signal != Signal::Exit;
+        let place = if shares_weight { best_of_form[&forms[&row]] } else { by_place[row] };
         let mut weight = weight * place * (1.0 + survey.relevance(row));
         // Later errors often only follow from the first.
-        if is_cause && standing[row] >= 1.0 && std::mem::take(&mut is_first) {
+        if is_cause && by_place[row] >= 1.0 && std::mem::take(&mut is_first) {
             weight *= 1.5;
         }
         Some(Seed::new(row, weight).reaching(before, after))
@@ -149,15 +149,15 @@ fn support(survey: &Survey, failure: &Seed) -> Vec<Seed> {
 }
 
 /// The steps that failed, and the lines that say what was run.
-fn commands(survey: &Survey, standing: &[f32]) -> Vec<Seed> {
+fn commands(survey: &Survey, by_place: &[f32]) -> Vec<Seed> {
     let mut in_failed_step = false;
     let seed = |row: usize| match survey.rows[row].signal {
         Signal::Step => {
-            in_failed_step = standing[row] >= 1.0;
+            in_failed_step = by_place[row] >= 1.0;
             Some(if in_failed_step { Seed::new(row, 0.8).reaching(0.0, 1.5) } else { Seed::new(row, 0.03) })
         }
         Signal::EchoEnd if std::mem::take(&mut in_failed_step) => Some(Seed::new(row + 1, 0.25).reaching(0.0, 3.0)),
-        _ => COMMAND.matches(&survey.display(row)).then(|| Seed::new(row, 0.2 + 0.4 * (standing[row] - 1.0).max(0.0))),
+        _ => COMMAND.matches(&survey.display(row)).then(|| Seed::new(row, 0.2 + 0.4 * (by_place[row] - 1.0).max(0.0))),
     };
     let mut seeds: Vec<_> =
         (0..survey.rows.len()).filter_map(seed).filter(|seed| seed.row < survey.rows.len()).collect();
