@@ -2,7 +2,7 @@
 
 use foldmark_transcript::text::without_colour;
 
-use crate::signal::{PASSED_TEST, QUOTED_CODE, SUCCESS, Signal, may_diagnose, rule, without_task};
+use crate::signal::{PASSED_TEST, QUOTED_CODE, SUCCESS, Signal, may_diagnose, replace_marks, rule, without_task};
 
 /// Runners sum up at the end.
 const SUMMARY_BYTES: usize = 3_000;
@@ -45,6 +45,18 @@ impl Sign {
             _ if SUCCESS.matches(bare) => Some(Sign::Passed),
             _ => PASSED_TEST.matches(bare).then_some(Sign::TestPassed),
         }
+    }
+
+    /// `text` with `word` in the place of each mark of failure: a bad exit status, an exception, a crash. It serves a
+    /// reader of prose, where the form of a line tells nothing.
+    ///
+    /// ```
+    /// # use foldmark_condense::Sign;
+    /// assert_eq!(Sign::replace_marks("make exited with 2, then ✗ lint", "failed"), "make failed, then failed lint");
+    /// assert_eq!(Sign::replace_marks("make exited with 0", "failed"), "make exited with 0");
+    /// ```
+    pub fn replace_marks(text: &str, word: &str) -> String {
+        replace_marks(text, word)
     }
 
     /// What the end of an output shows: a failure anywhere in it, a pass that closes it, or errors and no pass.

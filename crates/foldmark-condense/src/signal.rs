@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{NoExpand, Regex, RegexBuilder};
 
 /// What a line says about the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -162,6 +162,24 @@ rule! { SUMMARY =
     r"\berror: (?:could not compile|aborting due to|test (?:run )?failed)",
 }
 
+const CRASH: &str =
+    r"\b(?:Segmentation fault|core dumped|Bus error|SIG(?:SEGV|ABRT|KILL|BUS|ILL)\b|OOMKilled|DATA RACE)";
+
+rule! {
+    /// Tells of a failure wherever it stands, even in a sentence, though it need not be the run's own.
+    MARK =
+    CRASH,
+    r"(?i:\b(?:exit(?:ed)?(?: with)?(?:[ _](?:code|status))?|return[ _]?code)\W{1,4}[1-9]\d*\b)",
+    r#"(?i:\b(?:success|ok|passed)\\?"?\s*[:=]\s*(?:false|0\b))"#,
+    r"\b[A-Z]\w*(?:Error|Exception):|\w+BackOff\b|\bHTTP[\w/.:]* [45]\d\d\b|✗|✘|✕|❌",
+}
+
+/// `text` with `word` in the place of each mark of failure.
+pub(crate) fn replace_marks(text: &str, word: &str) -> String {
+    let replaced = MARK.0.as_ref().map(|marks| marks.replace_all(text.as_bytes(), NoExpand(word.as_bytes())));
+    replaced.map_or_else(|| text.to_owned(), |bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
 rule! { FAILURE =
     // A severity, as compilers and loggers write it.
     r"(?:^|[\s\[(])(?:[Ee]rror|ERROR|[Ff]atal|FATAL|[Pp]anic|PANIC)(?:\[[\w/-]+\]| \(?[A-Z]+-?\d+\)?| \w+ \(\w+\))?:(?:\s|$)",
@@ -184,7 +202,8 @@ rule! { FAILURE =
     r"^\s*(?:●|✕|✗|✘|✖|×|❌|⨯) |^\s*\d+\) (?:\[\w+\] ›|[\w\\]+::\w|test |Failure:|Error:)|^\s*Failed \S+ \[|^rspec \S+:\d",
     r"^\s*(?:[Ff]ailures:|Failed tests:|Failed examples:|\* What went wrong:)|\b(?:Execution|Compilation|Build|Command|Test) failed\b|^Failed to |\bfailed with status|^<\w*error>",
     // The system, linkers and package managers.
-    r"\b(?:Segmentation fault|core dumped|Bus error|SIG(?:SEGV|ABRT|KILL|BUS|ILL)\b|[Oo]ut of memory|OOMKilled|DATA RACE|stack overflow)|Sanitizer: |(?:^|\d )Killed\b",
+    CRASH,
+    r"\b[Oo]ut of memory|\bstack overflow|Sanitizer: |(?:^|\d )Killed\b",
     r"\b(?:undefined reference to|[Uu]ndefined symbol|multiple definition of|unresolved external|No rule to make target)|: \*{3,4} ",
     r": (?:command not found|not found$|[Nn]o such file or directory|No module named|Permission denied|syntax error|unbound variable|cannot \w+ |Connection refused)",
     r"\b(?:No space left on device|Cannot find module|Could not (?:resolve|find) |E(?:NOENT|ACCES|CONNREFUSED|ADDRINUSE|RESOLVE)(?:$|[:,] [a-z]| \w))|^E[A-Z]{4,}: |^CONFLICT \(|! \[(?:remote )?rejected\]",

@@ -2,7 +2,7 @@
 
 use foldmark_model::cosine;
 
-use super::check::{facts, negation, outcome, words};
+use super::check::{facts, negation, wording, words};
 use super::{Eviction, EvictionCause, Unit};
 
 /// The usual cut for outliers by the modified z-score.
@@ -42,7 +42,7 @@ pub(super) fn restatements(mut units: Vec<Embedded>, since: u64, evictions: &mut
         };
         // The original spans stay, unless the restatement has earned more with evidence of its own.
         let stated = if new.unit.status.strength() > 0 { new.unit.stated } else { old.unit.stated };
-        if standing(&new.unit) > standing(&old.unit) {
+        if credibility(&new.unit) > credibility(&old.unit) {
             std::mem::swap(old, &mut new);
         }
         old.unit.stated = stated;
@@ -53,7 +53,7 @@ pub(super) fn restatements(mut units: Vec<Embedded>, since: u64, evictions: &mut
     kept
 }
 
-fn standing(unit: &Unit) -> (bool, u8, bool, bool) {
+fn credibility(unit: &Unit) -> (bool, u8, bool, bool) {
     (unit.validated, unit.status.strength(), !unit.overtaken, unit.cites_user())
 }
 
@@ -86,7 +86,7 @@ fn may_merge(old: &Unit, new: &Unit) -> bool {
         && b.len() <= a.len() + a.len() / 4 + 20
         && (old.status == new.status || !(old.status.is_fact() && new.status.is_fact()))
         && facts::signature(a) == facts::signature(b)
-        && outcome::claimed(a) == outcome::claimed(b)
+        && wording::claimed(a) == wording::claimed(b)
         && !negation::differs(a, b)
         && !swaps_a_word(a, b)
 }

@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 use foldmark_transcript::{Origin, text};
 use regex::Regex;
 
-use super::outcome::{self, CURES, Run, Signal, flipped, unproven};
+use super::outcome::{self, Run, flipped, unproven};
+use super::wording::{self, CURES, Signal};
 use super::words::{self, List, pattern};
 use super::{Breach, Cited, Claim, closest};
 use crate::units::Kind;
@@ -29,9 +30,9 @@ static WISH: LazyLock<Regex> = LazyLock::new(|| {
 pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     let results: Vec<_> =
         cited.iter().copied().filter(|one| one.is_primary && one.origin != Origin::Assistant).collect();
-    let admits_failure = outcome::admits_failure(claim.statement);
+    let admits_failure = wording::admits_failure(claim.statement);
     let claim = &Claim { text: WISH.split(claim.text).next().unwrap_or_default(), ..*claim };
-    let reports = outcome::reports(claim.text);
+    let reports = wording::reports(claim.text);
     let mut runs = reports.iter().filter_map(|(clause, signal)| {
         let said = clause.join(" ");
         let subject = words::subjects(&if checks_in(&said).is_some() { said.replace("pass", "") } else { said });
@@ -72,7 +73,7 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
 fn is_check(clause: &[String]) -> bool {
     let names_check = |words: &[String]| !words::topics(&words.join(" ")).is_disjoint(&words::topics(CHECKS));
     match clause.iter().position(|word| List("pass passes passed passing green").has(word)) {
-        Some(at) => clause.get(at + 1).is_none_or(|next| outcome::ADVERBS.has(next)) || names_check(&clause[at + 1..]),
+        Some(at) => clause.get(at + 1).is_none_or(|next| wording::ADVERBS.has(next)) || names_check(&clause[at + 1..]),
         None => names_check(clause),
     }
 }
@@ -99,7 +100,7 @@ fn is_success(about: &[&Cited<'_>]) -> bool {
 }
 
 fn tells_of_failure(cited: &Cited<'_>) -> bool {
-    cited.failed || outcome::admits_failure(if cited.passed { cited.text } else { cited.nearby() })
+    cited.failed || wording::admits_failure(if cited.passed { cited.text } else { cited.nearby() })
 }
 
 fn has_edit(cited: &[&Cited<'_>]) -> bool {
@@ -131,7 +132,7 @@ fn undone(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<String> {
         })
     };
     words::clauses(claim.text).into_iter().find_map(|clause| {
-        let clause = outcome::asserted(&clause);
+        let clause = wording::asserted(&clause);
         let is_past = claim.kind == Kind::Action || List("was were").meets(clause);
         let lacks = |word: &&String| {
             let is_edit = EDITS.has(word);

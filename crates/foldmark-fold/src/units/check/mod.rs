@@ -9,7 +9,8 @@ mod fields;
 mod invention;
 pub(super) mod markup;
 pub(super) mod negation;
-pub(super) mod outcome;
+mod outcome;
+pub(super) mod wording;
 pub(super) mod words;
 
 use std::collections::BTreeSet;

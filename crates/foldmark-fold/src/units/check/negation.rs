@@ -168,7 +168,7 @@ pub(super) fn check_clauses(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<B
             let at_issue = flip & &topics;
             !others
                 .iter()
-                .any(|(other, stance)| at_issue.is_subset(other) && super::outcome::is_unconditional(&stance.words))
+                .any(|(other, stance)| at_issue.is_subset(other) && super::wording::is_unconditional(&stance.words))
         });
         is_flipped.then(|| Penalty::Doubt.for_breaking(Rule::FlippedMeaning).about(&claimed.words.join(" ")))
     })

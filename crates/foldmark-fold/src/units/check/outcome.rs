@@ -7,44 +7,11 @@ use foldmark_condense::Sign;
 use foldmark_transcript::{Origin, text};
 use regex::Regex;
 
-use super::negation::{self, NEGATORS};
+use super::wording::{self, CURES, DONE, Signal, admits_failure, reports};
 use super::words::{self, List, pattern};
-use super::{Breach, Cited, Claim, Penalty, authority, facts};
+use super::{Breach, Cited, Claim, Penalty, authority, facts, negation};
 use crate::units::{Kind, Rule, Status};
 
-/// What a word or clause says of how something went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::units) enum Signal {
-    /// A change was made: "deployed".
-    Done,
-    /// A failure is mentioned: "the error".
-    Trouble,
-    /// Something is said to be right now: "fixed".
-    Mended,
-    /// A run succeeded: "passes".
-    Passed,
-    /// A run failed: "fails".
-    Failed,
-}
-
-const PASSED: List = List("succeed succeeds succeeded success successful successfully green ok cleanly");
-const MENDED: List = List("fixed resolved solved repaired gone fine good healthy normally smoothly");
-pub(super) const CURES: List = List("fixed resolved solved repaired");
-const DONE: List = List(
-    "applied booked canceled cancelled committed completed created deleted deployed done finished installed merged migrated published pushed \
-     removed saved sent updated uploaded written wrote",
-);
-const FAILED: List = List(
-    "fail fails failed crashed crashes panicked panics broke broken aborted denied refused rejected timed fatal errored red unable",
-);
-const TROUBLE: List = List("failing failure failures error errors exception traceback panic crash conflict conflicts");
-/// These report an outcome only when they take no object: "it builds", but not "it builds a tree".
-const INTRANSITIVE: List = List("works working worked builds compiles compile compiled clean");
-pub(super) const ADVERBS: List = List("now again with on in as for under locally correctly fine properly too at");
-const CONDITIONS: List = List(
-    "if when once until unless whether should must would will may might want wants wanted asked asks need needs \
-     ensure expects goal require requires please",
-);
 const UNIVERSALS: List = List("all every everything entire whole full suite");
 const PAST: List = List("previously earlier formerly originally initially had first");
 /// A claim with one of these describes a run without saying that it went well.
@@ -52,20 +19,6 @@ const DESCRIPTIONS: List = List(
     "ran run running tried attempted executed reproduced returned returns got expected reported reports raised raises threw throws exited",
 );
 
-static NO_FAILURES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?ix) (?:^|[^\w.]) (?:0|no|zero|without(?:\ any)?) \ (?:[a-z]+\ )? (?:fail\w*|errors?|issues|problems|hitch|trouble) \b
-        | \b(?:fail\w*|errors?) \\?"? \s*[:=]\s* (?:0\b|null|none|false|\[\])
-        | \b(?:exit(?:ed)?(?:\ with)?(?:[\ _](?:code|status))?|return[\ _]?code) \W{1,4} 0\b | [✓✔✅] | 成功 | 通过"#,
-    )
-});
-static FAILURES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?x) (?i: \b(?:exit(?:ed)?(?:\ with)?(?:[\ _](?:code|status))?|return[\ _]?code) \W{1,4} [1-9]\d*\b
-        | \b(?:success|ok|passed) \\?"? \s*[:=]\s* (?:false|0\b) | \bcould\ not\b | \bno\ such\ file | \bnot\ found\b )
-        | \b[A-Z]\w*(?:Error|Exception): | \w+BackOff\b | \bOOMKilled\b | \bHTTP\S*\ [45]\d\d\b | [✗✘✕❌] | 失败 | 失敗 | [未不没]通过 | [未不没]成功"#,
-    )
-});
 pub(super) static CHANGE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)edit|write|patch|replace|diff|commit|sed -i"));
 static SOURCE_CODE: LazyLock<Regex> = LazyLock::new(|| {
@@ -101,18 +54,8 @@ pub(super) fn check(claim: &Claim<'_>, cited: &[&Cited<'_>]) -> Option<Breach> {
     }
     // Success has more wordings than any list. So an outcome that rests on a failure has to own up to it.
     let describes = DESCRIPTIONS.meets(&words::clauses(claim.text).concat()) || negation::finds_fault(claim.text);
-    let is_silent = clauses.is_empty() && !describes && !FAILURES.is_match(&format!("{}:", claim.text));
+    let is_silent = clauses.is_empty() && !describes && !wording::names_failure(claim.text);
     (is_result && is_silent && runs.iter().all(|run| run.shows_failure || run.cited.failed)).then(unproven)
-}
-
-pub(super) fn admits_failure(text: &str) -> bool {
-    reports(text).iter().any(|(_, signal)| matches!(signal, Signal::Failed | Signal::Trouble))
-}
-
-/// Whether a text reports success, and whether it reports failure.
-pub(in crate::units) fn claimed(text: &str) -> (bool, bool) {
-    let signals: BTreeSet<_> = reports(text).into_iter().map(|(_, signal)| signal).collect();
-    (signals.contains(&Signal::Passed) || signals.contains(&Signal::Mended), signals.contains(&Signal::Failed))
 }
 
 /// A citation with what its lines show.
@@ -129,13 +72,14 @@ impl<'a> Run<'a> {
         let mut seen = BTreeSet::new();
         if cited.origin == Origin::Tool {
             for line in cited.text.lines() {
-                match Sign::of_line(line) {
+                let sign = Sign::of_line(line);
+                match sign {
                     Some(Sign::Passed | Sign::TestPassed) => seen.extend([Signal::Passed]),
                     sign => seen.extend(sign.map(|_| Signal::Failed)),
                 }
                 // A tally such as "1 failed, 9 passed" shows both, and other tools tell how things went in words.
-                if Sign::of_line(line) != Some(Sign::TestPassed) && (cited.failed || !SOURCE_CODE.is_match(line)) {
-                    seen.extend(words::clauses(&spelled_out(line)).iter().flat_map(|clause| signals(clause)));
+                if sign != Some(Sign::TestPassed) && (cited.failed || !SOURCE_CODE.is_match(line)) {
+                    seen.extend(wording::of_line(line));
                 }
             }
         } else if !authority::is_request(cited.sentence) {
@@ -251,71 +195,4 @@ fn ends_badly(clause: &[String], signal: Signal, runs: &[Run<'_>]) -> bool {
 fn shows_only_success(runs: &[Run<'_>]) -> bool {
     runs.iter().any(|run| run.shows_success)
         && runs.iter().all(|run| !run.shows_failure && (run.shows_success || !run.cited.failed))
-}
-
-/// The clauses that report an outcome, as opposed to wishing for or asking about one, each with its main signal.
-pub(super) fn reports(text: &str) -> Vec<(Vec<String>, Signal)> {
-    let statements = words::sentences(text)
-        .into_iter()
-        .filter_map(|range| text.get(range))
-        .filter(|sentence| !sentence.trim_end().ends_with('?'));
-    let report = |clause: Vec<String>| {
-        let signal = signals(unconditional(&clause)).into_iter().max()?;
-        Some((clause, signal))
-    };
-    statements.flat_map(|sentence| words::clauses(&spelled_out(sentence))).filter_map(report).collect()
-}
-
-/// The words of a clause before any that make the rest a wish or a condition.
-fn unconditional(clause: &[String]) -> &[String] {
-    let is_aim =
-        |at: usize| clause[at] == "to" && clause.get(at + 1).is_some_and(|next| List("make get keep").has(next));
-    &clause[..(0..clause.len()).find(|at| CONDITIONS.has(&clause[*at]) || is_aim(*at)).unwrap_or(clause.len())]
-}
-
-pub(super) fn is_unconditional(clause: &[String]) -> bool {
-    unconditional(clause).len() == clause.len()
-}
-
-/// The words of a clause before any condition or denial.
-pub(super) fn asserted(clause: &[String]) -> &[String] {
-    let words = unconditional(clause);
-    &words[..words.iter().position(|word| NEGATORS.has(word) || word == "be").unwrap_or(words.len())]
-}
-
-/// Puts exit codes, counts of zero and symbols into words.
-fn spelled_out(text: &str) -> String {
-    NO_FAILURES.replace_all(&FAILURES.replace_all(text, " failed "), " succeeded ").into_owned()
-}
-
-fn signals(clause: &[String]) -> Vec<Signal> {
-    let signal = |(at, word): (usize, &String)| {
-        let (before, after) = (&clause[at.saturating_sub(3)..at], &clause[at + 1..]);
-        let is_attribute = before.last().is_some_and(|word| List("the a an").has(word)) && !after.is_empty();
-        let hands_over = List("to into through").meets(after)
-            || word == "passed" && before.last().is_some_and(|word| List("is be being").has(word))
-            || after.first().is_some_and(|next| next == "as" || next.contains('_'));
-        let signal = match word.as_str() {
-            "pass" | "passes" | "passed" | "passing" if !hands_over => Signal::Passed,
-            _ if PASSED.has(word) => Signal::Passed,
-            _ if INTRANSITIVE.has(word) && !is_attribute && after.first().is_none_or(|next| ADVERBS.has(next)) => {
-                Signal::Mended
-            }
-            _ if FAILED.has(word) && !is_attribute => Signal::Failed,
-            "failing" if !is_attribute && after.first().is_none_or(|next| ADVERBS.has(next)) => Signal::Failed,
-            _ if TROUBLE.has(word) && List("with").meets(before) => Signal::Failed,
-            _ if TROUBLE.has(word) || FAILED.has(word) => Signal::Trouble,
-            _ if MENDED.has(word) && !is_attribute => Signal::Mended,
-            _ if DONE.has(word) && !is_attribute => Signal::Done,
-            _ => return None,
-        };
-        let is_negated = NEGATORS.meets(before) || before.last().is_some_and(|word| word == "0");
-        match signal {
-            _ if !is_negated => Some(signal),
-            Signal::Failed | Signal::Trouble => Some(Signal::Mended),
-            Signal::Passed | Signal::Mended => Some(Signal::Failed),
-            Signal::Done => Some(Signal::Trouble),
-        }
-    };
-    clause.iter().enumerate().filter_map(signal).collect()
 }
