@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use foldmark_archive::{Archive, Batch, Digest, Error, Text};
 use foldmark_condense::view_handle;
 use foldmark_lineage::Lineage;
-use foldmark_packets::{Act, Packet, Provenance, Source, packets};
+use foldmark_packets::{Act, Packet, Provenance, Source, latest_request, packets};
 use foldmark_transcript::{Message, Origin, Role};
 
 use crate::claims::is_recall;
@@ -88,8 +88,17 @@ impl Facts {
         self.packets.iter().flat_map(|packet| &packet.acts).filter(|act| act.result.is_some())
     }
 
-    pub(crate) fn user_words(&self) -> impl DoubleEndedIterator<Item = &Source> {
-        self.packets.iter().flat_map(|packet| &packet.said).filter(|said| said.origin == Origin::User)
+    pub(crate) fn latest_request(&self) -> Option<String> {
+        latest_request(&self.packets).map(|(_, request)| request)
+    }
+
+    /// The last `most` things that the user said, oldest first. Answers never push the latest request out.
+    pub(crate) fn user_words(&self, most: usize) -> Vec<&Source> {
+        let request = latest_request(&self.packets).map(|(at, _)| at);
+        let said = self.packets.iter().enumerate().flat_map(|(at, packet)| packet.said.iter().map(move |it| (at, it)));
+        let said: Vec<_> = said.filter(|(_, said)| said.origin == Origin::User).collect();
+        let kept = said.iter().enumerate().filter(|(nth, (at, _))| nth + most >= said.len() || request == Some(*at));
+        kept.map(|(_, (_, said))| *said).collect()
     }
 }
 

@@ -56,7 +56,7 @@ impl Question {
 pub struct Gate {
     settings: Settings,
     claims: ClaimCheck,
-    /// The user's words that `reruns` counts for.
+    /// The request that `reruns` counts for.
     request: Option<Digest>,
     reruns: usize,
     /// About subagents whose work did not pass.
@@ -136,8 +136,8 @@ impl Gate {
         if !(self.settings.enabled && self.settings.gate.enabled && turn.state() == Some(State::Done)) {
             return Break(Decision::NotGated);
         }
-        if let Some(latest) = facts.user_words().next_back()
-            && self.request.replace(latest.block) != Some(latest.block)
+        if let Some(latest) = facts.latest_request().map(|request| Digest::of(request.as_bytes()))
+            && self.request.replace(latest) != Some(latest)
         {
             self.reruns = 0;
         }

@@ -34,7 +34,7 @@ pub(super) fn request(turn: &Turn, facts: &Facts, doubts: &[String], max_tokens:
         "required": ["pass", "gaps"],
         "additionalProperties": false,
     });
-    let said = latest(facts.user_words(), MOST_USER_MESSAGES).map(|words| ends(words.text(), TEXT_BYTES));
+    let said = facts.user_words(MOST_USER_MESSAGES).into_iter().map(|words| ends(words.text(), TEXT_BYTES));
     let outputs = Outputs::new(facts);
     let action = |act: &Act| {
         let (call, mut output) = (ends(call_text(act), ACTION_BYTES), ends(output(act), ACTION_BYTES));
@@ -45,16 +45,13 @@ pub(super) fn request(turn: &Turn, facts: &Facts, doubts: &[String], max_tokens:
         }
         json!({"call": call, "outcome": act.outcome, "output": output})
     };
+    let left_out = facts.acts().count().saturating_sub(MOST_ACTIONS);
     Request::new(Purpose::Gate, INSTRUCTIONS, Some(schema), max_tokens)
         .with_field("user_messages", said.collect())
-        .with_field("actions_left_out", facts.acts().count().saturating_sub(MOST_ACTIONS).into())
-        .with_field("actions", latest(facts.acts(), MOST_ACTIONS).map(action).collect())
+        .with_field("actions_left_out", left_out.into())
+        .with_field("actions", facts.acts().skip(left_out).map(action).collect())
         .with_field("answer", ends(&turn.display, TEXT_BYTES))
         .with_field("doubts", doubts.iter().map(|doubt| ends(doubt, ACTION_BYTES)).collect())
-}
-
-fn latest<T>(items: impl DoubleEndedIterator<Item = T>, most: usize) -> impl Iterator<Item = T> {
-    items.rev().take(most).collect::<Vec<_>>().into_iter().rev()
 }
 
 /// The start and the end of a text, where requests and summaries are, without credentials.

@@ -57,6 +57,17 @@ fn reruns_are_bounded_in_each_user_turn() {
 }
 
 #[test]
+fn answers_through_a_tool_neither_renew_the_reruns_nor_hide_the_request() {
+    let answer = |n| round("ask_user", json!({"question": "Which port?"}), &format!("Use port 800{n}."));
+    let answers: Vec<_> = (0..5).map(answer).collect();
+    let (mut gate, verifier) = (gate("gate.max_iterations = 1"), Scripted::new([GAP; 2]));
+    assert!(matches!(gate.review(&done(), &facts(&answers[..1]), Some(&verifier)), Decision::Rerun(_)));
+    assert_eq!(verdict(gate.review(&done(), &facts(&answers), Some(&verifier))).status, Status::Failed);
+    let said = json!(["Fix the refresh race.", "Use port 8001.", "Use port 8002.", "Use port 8003.", "Use port 8004."]);
+    assert_eq!(verifier.requests()[1].field("user_messages"), Some(&said));
+}
+
+#[test]
 fn a_verifier_that_fails_never_passes() {
     let status = |answer: Result<Reply, ModelError>| {
         let verifier = move |_: &Request| answer.clone();
