@@ -1,6 +1,7 @@
 //! Which commands say whether the work is sound, and when a pass of one answers a failure of another.
 
 use std::fmt;
+use std::sync::{Arc, OnceLock};
 
 use foldmark_archive::Digest;
 use foldmark_transcript::secrets::mask;
@@ -43,7 +44,7 @@ const NARROWING: &str = "--bins --doc --exact --last-failed --lf --lib --no-cov 
 const WIDENING: &str = "--all --all-targets --cov --workspace --workspaces -cover -race";
 
 fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    list.as_bytes().split(|byte| *byte == b' ').any(|listed| listed == word.as_bytes())
 }
 
 /// The commands of a run that say whether the work is sound: tests, builds, lints and type checks.
@@ -54,11 +55,20 @@ pub struct Check {
     commands: Vec<Command>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Eq, Serialize, Deserialize)]
 pub(crate) struct Command {
     line: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     folder: Option<String>,
+    /// Each run is compared with many others, so its line is read once.
+    #[serde(skip)]
+    scope: Arc<OnceLock<Option<Scope>>>,
+}
+
+impl PartialEq for Command {
+    fn eq(&self, other: &Command) -> bool {
+        self.line == other.line && self.folder == other.folder
+    }
 }
 
 impl Check {
@@ -107,24 +117,33 @@ impl Command {
     /// The command of these words, if it is a check.
     pub(crate) fn of(words: &[&str], folder: Option<&str>) -> Option<Command> {
         Scope::of(words)?;
-        Some(Command { line: bounded(&crate::shell::spelled(words)), folder: folder.map(bounded) })
+        Some(Command {
+            line: bounded(&crate::shell::spelled(words)),
+            folder: folder.map(bounded),
+            scope: Arc::default(),
+        })
+    }
+
+    fn scope(&self) -> Option<&Scope> {
+        let read = || {
+            let simple = Lexer::split(&self.line).into_iter().next()?;
+            Scope::of(&simple.words.iter().map(String::as_str).collect::<Vec<_>>())
+        };
+        self.scope.get_or_init(read).as_ref()
     }
 
     fn covers(&self, earlier: &Command, minds_modes: bool) -> bool {
         if self.folder.as_ref().zip(earlier.folder.as_ref()).is_some_and(|(one, other)| !same_path(one, other)) {
             return false;
         }
-        let scope = |command: &Command| {
-            let simple = Lexer::split(&command.line).into_iter().next()?;
-            let scope = Scope::of(&simple.words.iter().map(String::as_str).collect::<Vec<_>>())?;
-            Some(if minds_modes { scope } else { Scope { modes: Vec::new(), ..scope } })
-        };
-        self.line == earlier.line || scope(self).zip(scope(earlier)).is_some_and(|(wide, narrow)| wide.holds(&narrow))
+        let holds =
+            |(wide, narrow): (&Scope, &Scope)| wide.holds(narrow) && (!minds_modes || wide.modes == narrow.modes);
+        self.line == earlier.line || self.scope().zip(earlier.scope()).is_some_and(holds)
     }
 }
 
 /// What a check looks at, and how.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 struct Scope {
     program: String,
     task: String,
@@ -193,8 +212,10 @@ impl Scope {
         }
     }
 
+    /// Whether it looks at all that `narrow` does, in whatever mode.
     fn holds(&self, narrow: &Scope) -> bool {
-        let builds_too = has("cargo go", &self.program) && self.task == "test" && has("build check", &narrow.task);
+        let builds_too =
+            matches!((&*self.program, &*self.task, &*narrow.task), ("cargo" | "go", "test", "build" | "check"));
         let is_within = |part: &[String], whole: &[String]| part.iter().all(|word| whole.contains(word));
         let is_reached = |target: &str| self.targets.iter().any(|wide| self.reaches(wide, target));
         let reaches_all = if narrow.targets.is_empty() {
@@ -207,7 +228,6 @@ impl Scope {
             && (self.targets.is_empty() || reaches_all)
             && is_within(&self.filters, &narrow.filters)
             && is_within(&narrow.extensions, &self.extensions)
-            && self.modes == narrow.modes
     }
 
     /// Whether `target` is `wide`, or a folder, file or test within it.
