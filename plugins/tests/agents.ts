@@ -26,6 +26,16 @@ export interface Agent {
   remove(world: World): Promise<unknown>;
   /** `branch` goes on from the latest conversation in a new session. */
   start(world: World, from?: "resume" | "branch"): Promise<Running>;
+  /** Prepares for a start in a terminal, and gives the shell command for that. */
+  interactive(world: World): string;
+}
+
+function connectClaude({ env, url }: World): void {
+  Object.assign(env, {
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: "dummy",
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+  });
 }
 
 export const claude = {
@@ -40,12 +50,18 @@ export const claude = {
     return world.run("claude", ["plugin", "install", "foldmark-compact", "--marketplace", REPOSITORY, ...options]);
   },
   remove: (world) => world.run("claude", ["plugin", "marketplace", "remove", "foldmark"]),
-  async start(world, from?: "resume" | "branch", ...more: string[]): Promise<Running> {
-    Object.assign(world.env, {
-      ANTHROPIC_BASE_URL: world.url,
-      ANTHROPIC_API_KEY: "dummy",
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+  interactive(world) {
+    connectClaude(world);
+    world.write(".claude.json", {
+      ...world.read(".claude.json"),
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: ["dummy"] },
+      projects: { [world.project]: { hasTrustDialogAccepted: true } },
     });
+    return "claude Hello --permission-mode=default --allowedTools=Bash";
+  },
+  async start(world, from?: "resume" | "branch", ...more: string[]): Promise<Running> {
+    connectClaude(world);
     const json = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"];
     const session = from ? ["--continue", ...(from === "branch" ? ["--fork-session"] : [])] : [];
     const args = [...json, "--allowedTools=Bash", ...session, ...more];
@@ -67,6 +83,15 @@ export const claude = {
 
 const PACKAGE = join(REPOSITORY, "plugins/foldmark");
 
+function connectPi(world: World): void {
+  const models = [
+    { id: "claude-mock", contextWindow: 200_000, maxTokens: 32_000, reasoning: true, input: ["text", "image"] },
+  ];
+  const mock = { baseUrl: world.url, api: "anthropic-messages", apiKey: "dummy", models };
+  world.write(".pi/agent/models.json", { providers: { mock } });
+  world.env.PI_OFFLINE = "1";
+}
+
 export const pi = {
   name: "pi",
   settingsFile: ".pi/agent/settings.json",
@@ -79,13 +104,12 @@ export const pi = {
     if (foldmark) world.write(pi.settingsFile, { ...world.read(pi.settingsFile), foldmark });
   },
   remove: (world) => world.run("pi", ["remove", PACKAGE]),
+  interactive(world) {
+    connectPi(world);
+    return "pi --model mock/claude-mock Hello";
+  },
   async start(world, from?: "resume" | "branch", ...more: string[]): Promise<Running> {
-    const models = [
-      { id: "claude-mock", contextWindow: 200_000, maxTokens: 32_000, reasoning: true, input: ["text", "image"] },
-    ];
-    const mock = { baseUrl: world.url, api: "anthropic-messages", apiKey: "dummy", models };
-    world.write(".pi/agent/models.json", { providers: { mock } });
-    world.env.PI_OFFLINE = "1";
+    connectPi(world);
     const args = ["--mode", "rpc", "--model", "mock/claude-mock", ...(from ? ["--continue"] : []), ...more];
     const { ask, write, close } = world.converse("pi", args, (line) => {
       assert.notEqual(line.type, "extension_error", JSON.stringify(line));

@@ -7,7 +7,7 @@ import type {
   SessionCompactInput,
   SessionCompactResult,
 } from "claude-code";
-import { callTool, inherit, listTools } from "../shared/archive.ts";
+import { callTool, inherit, isRecord, listTools } from "../shared/archive.ts";
 import { type Host, hurried, type Piece, reason } from "../shared/command.ts";
 import { compact, MODEL_MILLISECONDS, type Question, type Reply, TOO_SHORT } from "../shared/compact.ts";
 import { readSettings } from "../shared/settings.ts";
@@ -61,6 +61,12 @@ export const register: Register = (on, options) => {
       $.ui.log(`Claude Code compacts in its own way this time: ${reason(error)}`);
       return next(event);
     }
+  });
+
+  // A record would fill many screens, as if the user had typed it.
+  on("ui.render", { component: "UserMessage" }, (_, event, next) => {
+    if (event.props.isExpanded || !isRecord(event.props.text)) return next(event);
+    return next({ ...event, props: { ...event.props, text: "foldmark's record of earlier turns (ctrl+o shows it)" } });
   });
 };
 

@@ -24,6 +24,7 @@ export function withFooter(record: string, session: string, tools: string[]): st
   return `${record.trimEnd()}\n<archive session="${session}">${advice}</archive>`;
 }
 
+export const isRecord = (text: string): boolean => FOOTER.test(text);
 export const withoutFooter = (text: string): string => text.replace(FOOTER, "");
 
 /** Gives a branch or a forked subagent a copy of the archive that the last record among `summaries` came from. */
