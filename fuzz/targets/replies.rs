@@ -24,6 +24,8 @@ libfuzzer_sys::fuzz_target!(|reply: &str| {
     let compaction = session.commit(plan, &transcript).unwrap();
     let record = compaction.edit.record.unwrap();
     let headed = |heading| record.lines().filter(|line| line.starts_with(heading)).count();
-    assert!(compaction.report.tokens_after <= 380 && headed("</history") == 1 && headed("User, the current request") == 1);
+    assert!(
+        compaction.report.tokens_after <= 380 && headed("</history") == 1 && headed("User, the current request") == 1
+    );
     session.condense_results(&transcript).unwrap();
 });
