@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use foldmark::archive::{Query, Reference};
 use foldmark::transcript::text;
-use foldmark::{Format, Plan, RecallTools, Ticket, Transcript, Usage};
+use foldmark::{Format, Plan, Ticket, Transcript, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,10 +12,6 @@ use crate::arguments::Arguments;
 use crate::jobs::{self, Compacting, Condensing};
 use crate::messages::{self, Reading};
 use crate::{Compactor, Error, Result, Step};
-
-/// A page of recalled text takes at most this part of a window, and so stays whole in a context just compacted.
-const PAGES_IN_A_WINDOW: usize = 8;
-const LARGEST_PAGE: usize = 4_000;
 
 /// One conversation. Cheap to clone.
 #[derive(Debug, Clone)]
@@ -121,13 +117,13 @@ impl Session {
                 Step::done(String::from_utf8(bytes).unwrap_or_else(|other| text::decode(other.as_bytes()).into_owned()))
             }
             "recall_tools" => {
-                let (tools, format) = (self.recall_tools(), arguments.only(messages::format)?);
+                let (tools, format) = (session.recall_tools(), arguments.only(messages::format)?);
                 Step::done(format.map_or_else(|| tools.mcp_definitions(), |format| tools.definitions(format)))
             }
             "call_tool" => {
                 let given: Value = arguments.or_default("arguments")?;
                 let json = given.as_str().map_or_else(|| given.to_string(), str::to_owned);
-                let reply = self.recall_tools().call(&arguments.one::<String>("name")?, &json);
+                let reply = session.recall_tools().call(&arguments.one::<String>("name")?, &json);
                 Step::done(json!({"text": reply.text(), "is_error": reply.is_error()}))
             }
             "pin" => {
@@ -174,11 +170,6 @@ impl Session {
             Some(tokens) => self.facade.with_window(tokens.get().div_ceil(2).min(limits.trigger())),
             None => self.facade.clone(),
         }
-    }
-
-    fn recall_tools(&self) -> RecallTools {
-        let page = self.compactor.0.window.map_or(LARGEST_PAGE, |tokens| tokens / PAGES_IN_A_WINDOW);
-        self.facade.recall_tools().with_budget(page.min(LARGEST_PAGE))
     }
 
     fn search(&self, query: &Query) -> Result<Step> {

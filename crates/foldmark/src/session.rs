@@ -12,6 +12,10 @@ use crate::compactor::Settings;
 use crate::trigger::Sent;
 use crate::{Compaction, Compactor, Plan, Preview, Result};
 
+/// A page of recalled text takes at most this part of a window, and so stays whole in a context just compacted.
+const PAGES_IN_A_WINDOW: usize = 8;
+const LARGEST_PAGE: usize = 4_000;
+
 /// One conversation: the unit of privacy and deletion. Cheap to clone.
 ///
 /// Every method that returns a `Result` may block on the store.
@@ -112,9 +116,11 @@ impl Session {
         self.lineage().archive()
     }
 
-    /// Tools with which the agent reads and searches what was drained.
+    /// Tools with which the agent reads and searches what was drained. A small [window](Self::with_window) gives
+    /// smaller pages.
     pub fn recall_tools(&self) -> RecallTools {
-        RecallTools::new(self.archive().clone()).with_counter(self.settings().counter.clone())
+        let page = self.window.map_or(LARGEST_PAGE, |tokens| LARGEST_PAGE.min(tokens / PAGES_IN_A_WINDOW));
+        RecallTools::new(self.archive().clone()).with_counter(self.settings().counter.clone()).with_budget(page)
     }
 
     /// Copies the session under a new key, for a subagent that can then recall what it inherited.
@@ -153,11 +159,16 @@ impl Session {
         transcript: &Transcript,
         summarizer: &impl AsyncSummarizer,
     ) -> Result<Compaction> {
+        self.ask_async(&mut plan, summarizer).await;
+        self.commit(plan, transcript)
+    }
+
+    /// [`run_async`](Self::run_async) without the commit, for a caller that keeps the store off its executor.
+    pub async fn ask_async(&self, plan: &mut Plan, summarizer: &impl AsyncSummarizer) {
         match self.settings().verifier.clone() {
             Some(verifier) => plan.ask_async(summarizer, &OnThread(verifier)).await,
             None => plan.ask_async(summarizer, summarizer).await,
         }
-        self.commit(plan, transcript)
     }
 
     pub(crate) fn lineage(&self) -> &Lineage {
