@@ -190,6 +190,8 @@ impl Request<'_> {
         if let Some(inner) = script.and_then(javascript::call_in) {
             (name, arguments) = inner;
         }
+        // Another crate of the program may have turned on serde_json's `preserve_order`.
+        arguments.sort_keys();
         let command = shell_command(&arguments).filter(|_| !is_skill(name));
         let is_patch =
             |text: &&str| ["*** Begin Patch", "apply_patch "].iter().any(|start| text.trim_start().starts_with(start));

@@ -69,7 +69,7 @@ impl Plan {
     fn check_governance(&self, now: &Transcript, planned: usize) -> Result<Digest> {
         let then = self.view.transcript();
         let hash = |transcript: &Transcript, state: &State| {
-            let pins = serde_json::json!([state.host, state.open_calls]).to_string();
+            let pins = crate::sorted(serde_json::json!([state.host, state.open_calls]));
             let rules = Key::of_envelope(transcript).mixed(pins.as_bytes());
             // A plan to do nothing does not depend on the system text or pins, and commits no hash.
             transcript.messages().iter().take(if self.is_due() { planned } else { 0 }).fold(rules, Key::then).digest()

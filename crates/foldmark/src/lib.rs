@@ -104,3 +104,9 @@ pub mod units {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// JSON to hash, which is the same whether or not another crate has turned on serde_json's `preserve_order`.
+fn sorted(mut json: serde_json::Value) -> String {
+    json.sort_all_objects();
+    json.to_string()
+}

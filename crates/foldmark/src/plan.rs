@@ -178,5 +178,5 @@ pub(crate) fn recipe(session: &Session, budget: usize, state: &State, with_model
     let model = with_model.then_some((names, asking, fold.prose, fold.validate, fold.verify, retention));
     let shape = (budget, settings.counter.name(), compression.max_bytes, compression.strict_alternation);
     let host = (&state.host, &state.open_calls, &state.hint, state.task, &settings.provenance);
-    Digest::of(serde_json::json!([shape, host, settings.recallable, model]).to_string().as_bytes())
+    Digest::of(crate::sorted(serde_json::json!([shape, host, settings.recallable, model])).as_bytes())
 }

@@ -157,7 +157,7 @@ fn a_second_conversation_is_refused() {
     assert_eq!(ask("alice").unwrap().output(), "Two.");
 }
 
-/// rig turns on features of serde_json that change the order of keys.
+/// rig turns on serde_json's `preserve_order`, which the command line lacks.
 #[test]
 #[ignore = "needs `foldmark` on the path"]
 fn the_command_line_writes_the_same_record_and_each_reads_the_others_store() {
