@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
+use std::ops::Range;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -66,9 +67,10 @@ fn sixteen_processes_share_a_session_while_they_collect_garbage() {
 }
 
 /// Kills two writers of one session at a time, and checks the store after each pair.
-fn kill_writers(kills: usize) {
+fn kill_writers(pairs: Range<usize>) {
+    let kills = 2 * pairs.len();
     let (mut folder, mut promised, mut total, mut torn) = (tempdir().unwrap(), Vec::new(), 0, 0);
-    for pair in 0..kills / 2 {
+    for pair in pairs {
         // A new store now and then, so that some die while they create it.
         if pair % 5 == 0 {
             (folder, promised) = (tempdir().unwrap(), Vec::new());
@@ -101,13 +103,17 @@ fn kill_writers(kills: usize) {
 
 #[test]
 fn killed_writers_lose_nothing_acknowledged_and_leave_no_lock() {
-    writer().unwrap_or_else(|| kill_writers(10));
+    writer().unwrap_or_else(|| kill_writers(0..5));
 }
 
 #[test]
-#[ignore = "takes a quarter of an hour"]
+#[ignore = "takes some minutes"]
 fn ten_thousand_killed_writers_lose_nothing_acknowledged() {
-    writer().unwrap_or_else(|| kill_writers(10_000));
+    let None = writer() else { return };
+    // Most of the time is spent waiting. A writer is started by its thread's name.
+    let named = || std::thread::Builder::new().name(std::thread::current().name().unwrap().to_owned());
+    let start = |nth: usize| named().spawn(move || kill_writers(nth * 1_000..(nth + 1) * 1_000)).unwrap();
+    [0, 1, 2, 3, 4].map(start).into_iter().for_each(|thread| thread.join().unwrap());
 }
 
 #[cfg(unix)]
