@@ -134,7 +134,8 @@ impl Session {
                 plan.fold_to(above(irreducible), cooldown)?;
             }
             Err(Error::CannotFit { .. }) if !at_ceiling => {}
-            Err(Error::CannotFit { irreducible, .. }) if irreducible < ceiling => {
+            // No tokenizer is over twice ours. A figure that is comes from something like a picture, which can leave.
+            Err(Error::CannotFit { irreducible, .. }) if irreducible < ceiling.max(limits.ceiling() / 2) => {
                 plan.fold_to(irreducible, cooldown)?
             }
             planned => planned?,

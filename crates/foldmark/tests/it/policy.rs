@@ -56,6 +56,14 @@ fn one_huge_result_is_due_at_once_whatever_the_last_usage_said() {
 }
 
 #[test]
+fn usage_far_above_our_count_does_not_block_the_conversation() {
+    let (session, chat) = (small(), Chat::openai().user("Go.").work(3));
+    status(&session, &chat);
+    session.after_reply(Usage::new(500_000, 10)).unwrap();
+    assert_eq!(status(&session, &chat.work(1)), Status::Compacted);
+}
+
+#[test]
 fn cached_tokens_fill_the_window_and_zero_is_unknown() {
     let (session, chat) = (small(), Chat::openai().user("Go.").work(14));
     assert_eq!(session.after_reply(Usage::new(4_500, 1)).unwrap(), UsageCheck::Unknown);
