@@ -69,8 +69,8 @@ impl Cut {
         Evidence::of_packets(packets, &self.tail.lanes, &self.handles)
     }
 
-    /// Stages what the `shown` statements cite of the tail, and the text of those that leave, so that a search still
-    /// finds them. Gives the blocks that the checkpoint must keep.
+    /// Stages what the carried statements cite of the tail, and the text of those that `record` does not show, so that
+    /// a search still finds them. Gives the blocks that the checkpoint must keep.
     pub(crate) fn stage_statements(&mut self, packets: &[Packet], earlier: &Units, record: &Record) -> Vec<Digest> {
         let supports = record.carried.units.as_slice().iter().flat_map(Unit::supports);
         let cited: HashSet<Digest> = supports.map(|support| support.span().block()).collect();

@@ -35,15 +35,13 @@ pub struct Evidence {
 /// The text of the call that gave `output`. A poll's follows that of the call which `started` its process.
 fn call_of<'a>(act: &'a Act, packet: &Packet, output: &Source, started: &mut HashMap<&'a str, &'a str>) -> String {
     let own = act.call.as_ref().map_or(act.action.label.as_str(), Source::text);
-    let ended = packet.ended.iter().find(|ended| ended.report.block == output.block);
-    match (act.action.kind, act.process.as_deref()) {
-        (ActionKind::Poll, process) => {
-            let process = process.or(ended.map(|ended| ended.process.as_str()));
-            return process.and_then(|id| started.get(id)).map_or(own.to_owned(), |first| format!("{first}\n{own}"));
-        }
-        (_, process) => started.extend(process.map(|id| (id, own))),
+    if act.action.kind != ActionKind::Poll {
+        started.extend(act.process.as_deref().map(|process| (process, own)));
+        return own.to_owned();
     }
-    own.to_owned()
+    let ended = || packet.ended.iter().find(|ended| ended.report.block == output.block);
+    let process = act.process.as_deref().or_else(|| Some(&ended()?.process));
+    process.and_then(|id| started.get(id)).map_or(own.to_owned(), |first| format!("{first}\n{own}"))
 }
 
 impl Evidence {

@@ -51,7 +51,7 @@ impl Journal {
                 let entry = self.push(kind, result, moment);
                 entry.subjects = subjects.into_iter().take(MOST_SUBJECTS).map(label::of).collect();
                 entry.label = match action.reads.as_slice() {
-                    [file] if kind != Kind::Matches && kind != Kind::Output => label::of(file),
+                    [file] if matches!(kind, Kind::Read | Kind::Guide) => label::of(file),
                     _ => name.clone(),
                 };
             }

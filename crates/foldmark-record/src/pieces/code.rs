@@ -24,8 +24,8 @@ struct Line<'a> {
     is_apart: bool,
 }
 
-/// Groups `lines` of `text`, at least the `fewest` where they adjoin. A declaration stands alone, and leads what is indented under it.
-/// Gives the names that the lines declare, for an outline.
+/// Groups `lines` of `text`, at least the `fewest` where they adjoin. A declaration stands alone, and leads what is
+/// indented under it. Gives the names that the lines declare, for an outline.
 pub(crate) fn stretches(
     text: &str,
     lines: impl IntoIterator<Item = Range<usize>>,

@@ -137,10 +137,8 @@ pub(crate) enum Occasion {
 /// How much a sentence of the assistant's promises.
 pub(crate) fn merit(sentence: &str, occasion: Occasion) -> f32 {
     let lower = sentence.trim_start_matches("THOUGHT:").trim_start().to_lowercase().replace('’', "'");
-    let has = |list: &str| {
-        let mut words = lower.split(|c: char| !c.is_alphabetic() && c != '\'');
-        words.any(|word| list.split_ascii_whitespace().any(|listed| listed == word))
-    };
+    let words: Vec<&str> = lower.split(|c: char| !c.is_alphabetic() && c != '\'').collect();
+    let has = |list: &str| list.split_ascii_whitespace().any(|listed| words.contains(&listed));
     let (gives_reason, gives_result) = (has(REASONS), has(RESULTS));
     let announces = ANNOUNCEMENTS.iter().any(|mark| lower.find(mark).is_some_and(|at| at < 16));
     let muses = is_question(sentence) || MUSINGS.iter().any(|mark| lower.starts_with(mark));
