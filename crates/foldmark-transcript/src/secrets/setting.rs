@@ -26,13 +26,17 @@ pub(super) fn secret(text: &str, groups: &Captures<'_>) -> Option<Range<usize>> 
     let (before, name) = named.split_at(named.len() - named.bytes().rev().take(72).take_while(is_name).count());
     // In JSON text, the letter of an escape stands right before the name.
     let name = if before.ends_with('\\') { name.get(1..)? } else { name };
-    let meaning = Meaning::of(before, name)?;
     let sign = match joint.as_str().trim_start_matches(['\\', '"', '\'', '`', ']', '*']) {
         pair if pair.contains("value") => "=",
         typed if typed.ends_with(" = ") => " = ",
         sign if sign.starts_with(":**") => ": ",
         sign => sign,
     };
+    // A runner's `PASS=1204` is a count, and its `PASS: name` a verdict.
+    let is_set = sign == "=" || sign == ": " && name.contains('_');
+    let is_variable =
+        is_set && !name.contains(char::is_lowercase) && text.get(range.clone())?.contains(char::is_alphabetic);
+    let meaning = Meaning::of(before, name, is_variable)?;
     // Elsewhere, quoted words are more often a message about the password.
     let may_have_spaces = meaning == Meaning::Password && (name.starts_with("--") || sign == "=");
     let ends_value = |c: char| c.is_whitespace() && !(c == ' ' && may_have_spaces);
@@ -125,9 +129,17 @@ impl Setting<'_> {
                 is_member && ends_line && !is_type && !value.contains(['/', '.'])
             }
             " = " => is_long_word && starts_line(before) && ends_line,
+            " " if self.follows_login() => ends_line || after.starts_with(" machine "),
             " " => is_long_word && (is_option || self.is_in_capitals()) && (ends_line || after.starts_with(" -")),
             _ => sign == ">",
         }
+    }
+
+    /// As in a `.netrc` file: `machine HOST login NAME password …`.
+    fn follows_login(&self) -> bool {
+        let near = self.before.get(self.before.ceil_char_boundary(self.before.len().saturating_sub(200))..);
+        let mut earlier = near.unwrap_or_default().split_whitespace().rev();
+        earlier.nth(1) == Some("login") && earlier.take(2).any(|word| word == "machine" || word == "default")
     }
 
     fn is_in_capitals(&self) -> bool {
@@ -148,7 +160,7 @@ enum Meaning {
 
 impl Meaning {
     /// `None` if the name only describes a secret, or is no secret's.
-    fn of(before: &str, name: &str) -> Option<Self> {
+    fn of(before: &str, name: &str, is_variable: bool) -> Option<Self> {
         const STAGES: &str = "prod production live staging dev test old new";
         const FACETS: &str = "id ids name path file dir url uri hash sha type prefix fingerprint";
         let mut words = words(name);
@@ -157,7 +169,8 @@ impl Meaning {
             words.splice(..0, earlier.rsplit(|c: char| !c.is_ascii_alphabetic()).next().map(str::to_lowercase));
         }
         let lead = |at: usize| at.checked_sub(1).map_or("", |at| words[at].as_str());
-        let (at, meaning) = (0..words.len()).rev().find_map(|at| Some((at, Self::of_word(lead(at), &words[at])?)))?;
+        let (at, meaning) =
+            (0..words.len()).rev().find_map(|at| Some((at, Self::of_word(lead(at), &words[at], is_variable)?)))?;
         let suffix = &words[at + 1..];
         let is_stage = |word: &String| is_among(STAGES, word) || word.bytes().all(|byte| byte.is_ascii_digit());
         if suffix.last().is_some_and(|word| is_among(FACETS, word)) {
@@ -170,7 +183,7 @@ impl Meaning {
     }
 
     /// Of one `word` of a name, and the word that leads it.
-    fn of_word(lead: &str, word: &str) -> Option<Self> {
+    fn of_word(lead: &str, word: &str, is_variable: bool) -> Option<Self> {
         const OPEN: &str = "public pub cache primary foreign sort partition idempotency object row page continuation";
         const CLOSED: &str = "api access secret private account auth signing encryption master license";
         // Elsewhere, a pass is more often a round of some work.
@@ -181,7 +194,7 @@ impl Meaning {
             None
         } else if ends_in("password passwd passphrase")
             || word == "pwd"
-            || is_among("pass pw", word) && is_among(ACCOUNTS, lead)
+            || is_among("pass pw", word) && (is_variable || is_among(ACCOUNTS, lead))
         {
             Some(Self::Password)
         } else if ends_in("secret token") || key_of.is_some_and(|stem| is_among(CLOSED, stem)) {

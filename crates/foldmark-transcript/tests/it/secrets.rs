@@ -68,12 +68,17 @@ fn the_vaguer_a_name_the_more_random_its_value_must_be() {
         "host=db;password=§;",
         "Password=§;",
         "SMTP_PASS=§",
+        "USER=app PASS=§ ./deploy",
+        "RABBITMQ_DEFAULT_PASS: §",
+        "machine example.org login app password §\n",
+        "machine example.org\n  login app\n  password §\n",
         "db_pass = '§'",
     ];
     for place in passwords {
         assert!(masked(place, "correcthorse"), "{place}");
     }
-    let plain = "test_reset_password: FAILED\nreset_password: PASSED\nfirst_pass = 'forward'\nlint_pass = \"unused\"\n\
+    let plain = "PASS=1204 FAIL=0\nPASS: rounding\nthe login and password fields\n\
+        test_reset_password: FAILED\nreset_password: PASSED\nfirst_pass = 'forward'\nlint_pass = \"unused\"\n\
         git checkout sk-1234-fix-login-redirect-loop\nPWD=/tmp/q7Zk2Xw9Lm4T\nPASSWORD_HASHER=bcrypt\nTOKEN_EXPIRY=864000000000\n\
         cache_key: 9f86d081884c7d659a2f\nAPI_KEY_ID=9f86d081884c7d659a2f\nISSUE_KEY=PLATFORM-12345\nS3_KEY=exports/q7Zk2Xw9Lm4T.csv\n\
         ssh://deploy-bot-production@host\n    password: SecretString\nTOKEN_ENDPOINT=https://a1b2c3d4.example/oauth2\n";
