@@ -7,6 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { transformMessages } from "@earendil-works/pi-ai/api/transform-messages";
 import { fauxAssistantMessage, fauxThinking, fauxToolCall } from "@earendil-works/pi-ai/providers/faux";
+import * as agents from "@openai/agents-core";
 import * as ai from "ai";
 import { MockLanguageModelV4 } from "ai/test";
 import { z } from "zod";
@@ -77,4 +78,33 @@ await compact("pi", turns, (small) => {
   const { api, provider, model: id } = turns[1];
   assert.deepEqual(transformMessages(small, { api, provider, id, input: ["text"] }), small);
   return small;
+});
+
+/** Runs an agent of the OpenAI Agents SDK that surveys each shelf in turn, and gives its history. */
+async function surveyed(input) {
+  let shelf = 0;
+  const done = {
+    type: "message",
+    role: "assistant",
+    status: "completed",
+    content: [{ type: "output_text", text: "Done." }],
+  };
+  const getResponse = async () => {
+    const call = {
+      type: "function_call",
+      callId: `call_${input.length}_${shelf}`,
+      name: "survey",
+      arguments: `{"shelf":${shelf}}`,
+    };
+    return { usage: new agents.Usage(), output: [shelf++ < SHELVES ? call : done] };
+  };
+  const parameters = z.object({ shelf: z.number() });
+  const tools = [agents.tool({ name: "survey", description: "", parameters, execute: ({ shelf }) => survey(shelf) })];
+  const agent = new agents.Agent({ name: "Surveyor", model: { getResponse }, tools });
+  return (await new agents.Runner({ tracingDisabled: true }).run(agent, input)).history;
+}
+
+await compact("openai-agents", await surveyed(request), async (small) => {
+  assert.equal((await surveyed(small)).length, small.length + 2 * SHELVES + 1);
+  return z.array(agents.protocol.ModelItem).parse(small);
 });

@@ -111,9 +111,11 @@ pub(crate) fn open(whole: &str, action: &Action, wordings: &Wordings) -> Envelop
 
 /// How the commands of OpenAI's `shell_call` ended. Its answer gives that beside the text, for each of them.
 pub(crate) fn hosted_state(message: &Message) -> Option<State> {
-    let is_shells = message.format() == Format::OpenAiResponses && message.json().contains("\"shell_call_output\"");
+    let is_shells = matches!(message.format(), Format::OpenAiResponses | Format::OpenAiAgents)
+        && message.json().contains("\"shell_call_output\"");
     let item: Value = is_shells.then(|| serde_json::from_str(message.json()).ok())??;
-    let mut statuses = item.get("output")?.as_array()?.iter().map(|entry| entry["outcome"]["exit_code"].as_i64());
+    let status = |entry: &Value| entry["outcome"]["exit_code"].as_i64().or(entry["outcome"]["exitCode"].as_i64());
+    let mut statuses = item.get("output")?.as_array()?.iter().map(status);
     match statuses.find(|status| *status != Some(0)) {
         Some(status) => status.map(|_| State::Failed),
         None => Some(State::Succeeded),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use crate::ties::{self, Tie};
-use crate::{Call, Format, Message, Part, Role, ToolResult};
+use crate::{Call, Message, Part, Role, ToolResult};
 
 /// The place of a part in a list of messages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -149,7 +149,7 @@ fn complete_len(messages: &[Message]) -> Option<usize> {
                 return Some(index + 1);
             }
             // Elsewhere, a server's own call may get its result in the next message.
-            Some(Part::Opaque(_)) if reasons_anew && message.format() == Format::OpenAiResponses => {
+            Some(Part::Opaque(_)) if reasons_anew && message.format().has_items() => {
                 return Some(index + 1);
             }
             _ => {}

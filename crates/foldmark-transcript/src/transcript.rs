@@ -343,6 +343,8 @@ fn revised(stated: Option<Format>, found: Option<Format>) -> Option<Format> {
 
 fn agree(stated: Option<Format>, found: Option<Format>) -> Result<(), Error> {
     match stated.zip(found) {
+        // The two are alike until there is a call.
+        Some((Format::OpenAiAgents, Format::OpenAiResponses)) => Ok(()),
         Some((stated, found)) if stated != found => Err(Error::WrongFormat { stated, found }),
         _ => Ok(()),
     }

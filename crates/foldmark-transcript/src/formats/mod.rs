@@ -9,6 +9,7 @@ mod goose;
 mod interactions;
 mod langchain;
 pub(crate) mod neutral;
+mod openai_agents;
 pub(crate) mod pi;
 mod pydantic_ai;
 pub(crate) mod responses;
@@ -70,12 +71,19 @@ formats! {
     Pi: "pi" = pi::SPEC,
     /// Goose's conversations.
     Goose: "goose" = goose::SPEC,
+    /// the items of the OpenAI Agents SDK for JavaScript.
+    OpenAiAgents: "openai-agents" = openai_agents::SPEC,
 }
 
 impl Format {
     /// Whether the provider refuses two messages of one role in a row.
     pub fn alternates_strictly(self) -> bool {
         self.spec().alternates
+    }
+
+    /// Whether its messages are the Responses API's items, in either spelling.
+    pub(crate) fn has_items(self) -> bool {
+        matches!(self, Self::OpenAiResponses | Self::OpenAiAgents)
     }
 
     pub(crate) fn all() -> impl DoubleEndedIterator<Item = Self> {
@@ -114,12 +122,17 @@ impl FromStr for Format {
 /// The format that `messages` are certainly in, and the one that they are likely in. Plain text shows neither.
 pub(crate) fn detect<'a>(messages: impl IntoIterator<Item = Json<'a>>) -> (Option<Format>, Option<Format>) {
     let (mut bare, mut likely) = (None, None);
-    for message in messages.into_iter().map(Json::object) {
+    let mut messages = messages.into_iter().map(Json::object);
+    while let Some(message) = messages.next() {
         let blocks: Vec<Object<'_>> = message.get("content").elements().map(Json::object).collect();
         let shown = Format::all().filter_map(|format| Some(((format.spec().shows)(&message, &blocks)?, format)));
         match shown.max_by_key(|(evidence, _)| *evidence) {
             Some((Evidence::Likely, format)) => likely = Some(format),
             Some((Evidence::Bare, format)) => bare = Some(format),
+            // Only calls and their results are spelt otherwise.
+            Some((_, Format::OpenAiResponses)) if messages.any(|later| openai_agents::is_item(&later)) => {
+                return (Some(Format::OpenAiAgents), likely);
+            }
             Some((_, format)) => return (Some(format), likely),
             None => {}
         }

@@ -70,6 +70,7 @@ pub(crate) fn is_item(item: &Object<'_>) -> bool {
     !item.has("role")
         && (kind.ends_with("_call")
             || kind.ends_with("_output")
+            || kind.ends_with("_call_result") && item.has("callId")
             || matches!(&*kind, "reasoning" | "compaction" | "item_reference"))
 }
 
@@ -80,6 +81,7 @@ pub(crate) fn is_reference(item: &Object<'_>) -> bool {
 
 pub(crate) fn read<'a>(item: &Object<'a>, reading: &mut Reading<'a>) -> Result<(), String> {
     let kind = item.str("type");
+    let call_id = if reading.revises(item.has("callId")) { "callId" } else { "call_id" };
     let outcome = item.first(&["output", "outputs", "results", "error"]);
     reading.role = Role::Assistant;
     match &*kind {
@@ -104,17 +106,18 @@ pub(crate) fn read<'a>(item: &Object<'a>, reading: &mut Reading<'a>) -> Result<(
             reading.role = Role::Tool;
             reading.push(Part::Result(result), Site::Fixed);
         }
-        _ if kind == "function_call" || kind.ends_with("_call") && item.has("call_id") => {
-            let mut call = call(item, "call_id");
+        _ if kind == "function_call" || kind.ends_with("_call") && item.has(call_id) => {
+            let mut call = call(item, call_id);
             if reading.revises(call.arguments.is_empty() && !item.has("name")) {
                 call.arguments = leaves::of(item.json).text().into();
             }
             reading.push_call(call, item);
         }
-        _ if kind.ends_with("_call_output") || kind.ends_with("_output") && item.has("call_id") => {
-            read_output(item, reading)
+        _ if kind.ends_with("_call_output") || kind.ends_with("_output") && item.has(call_id) => {
+            read_output(item, call_id, reading)
         }
-        _ if reading.revises(kind == "program") => reading.push_call(hosted_call(item, "call_id"), item),
+        _ if kind.ends_with("_call_result") && call_id == "callId" => read_output(item, call_id, reading),
+        _ if reading.revises(kind == "program") => reading.push_call(hosted_call(item, call_id), item),
         // The server runs some tools itself: those calls have no `call_id`, and hold their own outcome.
         _ if reading.revises(kind.ends_with("_call") && !outcome.is_null()) => {
             reading.push_call(hosted_call(item, "id"), item);
@@ -136,8 +139,8 @@ pub(crate) fn read<'a>(item: &Object<'a>, reading: &mut Reading<'a>) -> Result<(
     Ok(())
 }
 
-fn read_output<'a>(item: &Object<'a>, reading: &mut Reading<'a>) {
-    let (kind, id) = (item.str("type"), item.first(&["call_id", "id"]));
+fn read_output<'a>(item: &Object<'a>, call_id: &str, reading: &mut Reading<'a>) {
+    let (kind, id) = (item.str("type"), item.first(&[call_id, "id"]));
     reading.role = Role::Tool;
     reading.tie_search(&kind, item.get("tools"));
     if reading.revises(kind == "program_output") {

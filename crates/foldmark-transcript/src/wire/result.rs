@@ -60,6 +60,10 @@ impl<'a> Reading<'a> {
         match fields.members[..] {
             [(_, value)] if wrapping == Wrapping::Response && value.is_string() => texts.push(text_at(value, None)),
             _ if fields.str("type") == "computer_screenshot" => self.add_media(&fields, &mut result),
+            _ if self.revises(holder.has("callId") && fields.has("type")) => match fields.get("text") {
+                text if text.is_string() => texts.push(text_at(text, None)),
+                _ => self.add_media(&fields, &mut result),
+            },
             _ if content.is_list() && content.elements().all(|it| is_block(it, wrapping)) => {
                 content.elements().for_each(|block| self.add_block(&block.object(), &mut result, &mut texts));
             }

@@ -204,3 +204,22 @@ fn a_stored_message_has_the_passages_and_identity_that_it_had() {
     assert!(stored(Some(3)).unwrap_err().to_string().contains("reading 3"));
     assert_eq!(Message::user("a").with_origin(Origin::User).reading(), None);
 }
+
+#[test]
+fn the_javascript_agents_sdks_items_are_paired_by_their_own_spelling() {
+    let items = json!([
+        says("user", json!([{"type": "input_text", "text": "Go."}])),
+        {"type": "reasoning", "content": [{"type": "input_text", "text": "List first."}]},
+        {"type": "function_call", "callId": "a", "name": "ls", "arguments": "{}"},
+        {"type": "function_call_result", "callId": "a", "name": "ls", "status": "completed",
+            "output": {"type": "text", "text": "a.rs\nb.rs"}},
+        {"type": "computer_call", "callId": "b", "status": "completed", "action": {"type": "screenshot"}},
+        {"type": "computer_call_result", "callId": "b", "output": {"type": "computer_screenshot", "data": "AAAA"}},
+    ]);
+    assert_eq!(outline(&items), [(0, 0, false), (1, 3, false), (4, 5, false)]);
+    let transcript = Transcript::from_value(&items).unwrap();
+    let listing = &transcript.messages()[3];
+    assert_eq!((transcript.format(), listing.passages()[0].text()), (Format::OpenAiAgents, "a.rs\nb.rs"));
+    let condensed: Value = serde_json::from_str(listing.with_result_text(0, "2 files").json()).unwrap();
+    assert_eq!(condensed["output"], json!({"type": "text", "text": "2 files"}));
+}

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::support::{Chat, compact, record_of, session, values};
 
 const ALL: &str = "openai-chat openai-responses anthropic gemini bedrock neutral gemini-interactions langchain \
-    langchain-dict langchain-dumpd pydantic-ai ai-sdk ai-sdk-ui rig pi goose";
+    langchain-dict langchain-dumpd pydantic-ai ai-sdk ai-sdk-ui rig pi goose openai-agents";
 
 /// One turn, in which each text starts with a mark of its own that says who wrote it.
 fn add_turn(transcript: &mut Transcript, turn: usize, outputs: &[String], marks: &mut Vec<String>) {
