@@ -15,6 +15,7 @@ const SUMMARY_LINES: usize = 60;
 
 static TOTAL: Pattern = pattern!(r"(?i)^(?:total|all files)\b.*\d(?:%| +\|)|\btotal coverage\b|^Ran \d+ tests?\b");
 static PASS_COUNT: Pattern = pattern!(r"^\s*\d+ pass$");
+static ERROR_FIELD: Pattern = pattern!(r#"^\s*"(?i:error|err|error_?message|message)": ?"[^"]"#);
 /// Tags within a harness's wrapping, rules, and lines that announce without saying what.
 static FILLER: Pattern = pattern!(
     r"^\s*(?:</?[a-z_-]+>|[-=_*.`{}\[\](),]*|Node\.js v[\d.]+|FAIL|Traceback \(most recent call last\):",
@@ -38,8 +39,10 @@ pub(crate) fn verdict(output: &Source, outcome: Outcome, most: usize) -> Vec<Ran
             [last(&|line| PASS_COUNT.matches(line)), Some(pass), last(&|line| TOTAL.matches(line))].iter().flatten(),
         );
     }
-    if best.is_empty() {
-        best.extend(last(&|line| outcome == Outcome::Failed && Sign::of_line(line) == Some(Sign::Error)));
+    if best.is_empty() && outcome == Outcome::Failed {
+        best.extend(
+            last(&|line| Sign::of_line(line) == Some(Sign::Error)).or_else(|| last(&|line| ERROR_FIELD.matches(line))),
+        );
     }
     if best.is_empty() {
         best.extend(ending.first());

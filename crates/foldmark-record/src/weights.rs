@@ -74,6 +74,8 @@ pub(crate) struct Weights {
     pub(crate) pasted: f32,
     pub(crate) declaration: f32,
     pub(crate) import: f32,
+    /// The lines of a diff other than those that it adds.
+    pub(crate) beside_change: f32,
     /// In a piece of code.
     pub(crate) most_lines: usize,
 
@@ -146,6 +148,7 @@ pub(crate) const WEIGHTS: Weights = Weights {
     pasted: 0.3,
     declaration: 1.5,
     import: 0.3,
+    beside_change: 0.8,
     most_lines: 4,
 
     name: 2.5,

@@ -20,12 +20,22 @@ struct Line<'a> {
     body: &'a str,
     /// Where the body has the name that it declares.
     declares: Option<Range<usize>>,
+    in_diff: Option<InDiff>,
     /// It does not follow on from the line before it.
     is_apart: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum InDiff {
+    /// It names the file of the lines under it.
+    Heading,
+    Added,
+    Removed,
+    Stays,
+}
+
 /// Groups `lines` of `text`, at least the `fewest` where they adjoin. A declaration stands alone, and leads what is
-/// indented under it. Gives the names that the lines declare, for an outline.
+/// indented under it, as a file's name leads its part of a diff. Gives the names that the lines declare, for an outline.
 pub(crate) fn stretches(
     text: &str,
     lines: impl IntoIterator<Item = Range<usize>>,
@@ -34,8 +44,13 @@ pub(crate) fn stretches(
 ) -> Vec<Stretch> {
     let lines = read(text, lines);
     let mut declaration: Option<(usize, usize)> = None;
-    let mut at = 0;
+    let (mut at, mut file) = (0, None);
     while let Some(first) = lines.get(at) {
+        if first.in_diff == Some(InDiff::Heading) {
+            (at, file, declaration) = (at + 1, Some(into.len()), None);
+            into.push(Stretch { bytes: first.bytes.clone(), merit: 0.0, lead: None, form: Form::Lines });
+            continue;
+        }
         let is_declaration = first.declares.is_some();
         let goes_on = |length: &usize| {
             let last = &lines[at + length - 1];
@@ -49,12 +64,14 @@ pub(crate) fn stretches(
         };
         let length = 1 + (1..WEIGHTS.most_lines).take_while(goes_on).count();
         declaration = declaration.filter(|(_, indent)| *indent < first.indent);
-        let lead = declaration.filter(|_| !is_declaration).map(|(lead, _)| lead);
+        let lead = declaration.filter(|_| !is_declaration).map(|(lead, _)| lead).or(file);
         if is_declaration {
             declaration = Some((into.len(), first.indent));
         }
+        let is_added = |line: &Line<'_>| line.in_diff == Some(InDiff::Added);
         let merit = match first.body {
             body if IMPORTS.iter().any(|import| body.starts_with(import)) => WEIGHTS.import,
+            _ if first.in_diff.is_some() && !lines[at..at + length].iter().any(is_added) => WEIGHTS.beside_change,
             _ if is_declaration => WEIGHTS.declaration,
             _ => 1.0,
         };
@@ -63,7 +80,8 @@ pub(crate) fn stretches(
         at += length;
     }
     let name = |line: Line<'_>| {
-        let (name, start) = (line.declares?, line.bytes.end - line.body.len());
+        let (name, start) =
+            (line.declares.filter(|_| line.in_diff != Some(InDiff::Removed))?, line.bytes.end - line.body.len());
         Some(Stretch {
             bytes: start + name.start..start + name.end,
             merit: WEIGHTS.outline,
@@ -80,6 +98,17 @@ fn read(text: &str, lines: impl IntoIterator<Item = Range<usize>>) -> Vec<Line<'
         let whole = text.get(bytes.clone()).unwrap_or_default();
         let content = unmarked(whole);
         let body = content.trim_start();
+        let is_deleted = || {
+            whole.starts_with("--- a/")
+                && text.get(bytes.end..).is_some_and(|rest| rest.trim_start().starts_with("+++ /dev/null"))
+        };
+        let in_diff = match read.last().and_then(|last| last.in_diff) {
+            _ if whole.starts_with("+++ b/") || is_deleted() => Some(InDiff::Heading),
+            _ if is_preamble(whole) => continue,
+            Some(_) if whole.starts_with('+') => Some(InDiff::Added),
+            Some(_) if whole.starts_with('-') => Some(InDiff::Removed),
+            earlier => earlier.map(|_| InDiff::Stays),
+        };
         if body.is_empty() || body.starts_with("```") {
             continue;
         }
@@ -89,11 +118,20 @@ fn read(text: &str, lines: impl IntoIterator<Item = Range<usize>>) -> Vec<Line<'
             let between = text.get(last.bytes.end..bytes.start).unwrap_or_default();
             matches!(between.trim_matches([' ', '\t', '\r', '+']), "\n") && !is_cut(text, &last.bytes)
         };
-        let is_apart = !read.last().is_some_and(follows) || located(whole).is_some();
+        let is_apart =
+            !read.last().is_some_and(follows) || located(whole).is_some() || in_diff == Some(InDiff::Heading);
         let declares = (indent <= DEEPEST_DECLARATION).then(|| declared(body, indent)).flatten();
-        read.push(Line { bytes, indent, body, declares, is_apart });
+        read.push(Line { bytes, indent, body, declares, in_diff, is_apart });
     }
     read
+}
+
+/// Whether a diff has this line before a file's heading, and it says no more than that.
+fn is_preamble(line: &str) -> bool {
+    let is_hashes =
+        |rest: &str| rest.contains("..") && rest.bytes().all(|byte| byte.is_ascii_hexdigit() || b". ".contains(&byte));
+    ["diff --git ", "--- a/", "--- /dev/null", "+++ /dev/null"].iter().any(|opening| line.starts_with(opening))
+        || line.strip_prefix("index ").is_some_and(is_hashes)
 }
 
 /// Where `body` names the function, type or constant that it declares.

@@ -184,3 +184,39 @@ fn the_rules_of_a_guide_for_contributors_stay() {
         record(Chat::openai().user("Add a flag.").call("read_file", json!({"path": "AGENTS.md"}), &guide), 2_400);
     assert!(record.contains("Never commit generated files."), "{record}");
 }
+
+#[test]
+fn a_failure_that_is_printed_as_json_is_told_by_its_error_field() {
+    let fields: String = (0..6).map(|n| format!("\t\"Field{n}\": \"value\",\n")).collect();
+    let printed = format!("{{\n{fields}\t\"Error\": \"no revision v9\",\n{fields}\t\"Sum\": \"abc\"\n}}");
+    let chat = Chat::openai().user("Bump the parser.").run("./fetch v9", 1, &printed).run("./show v8", 0, &printed);
+    let record = record(chat, 2_400);
+    let account = record.split("# Code in view").next().unwrap();
+    assert!(account.matches("no revision v9").count() == 1 && !account.contains("\"Sum\""), "{record}");
+}
+
+#[test]
+fn a_line_of_a_diff_is_shown_under_its_own_file() {
+    let part = |n: usize| {
+        let new = if n == 3 { "/dev/null".to_owned() } else { format!("b/src/part{n}.rs") };
+        let sign = if n == 3 { '-' } else { '+' };
+        let lines: String =
+            (0..30).map(|m| format!("{sign}fn part{n}_step{m}(queue_{m}: &Queue) -> Status {{}}\n")).collect();
+        format!(
+            "diff --git a/src/part{n}.rs b/src/part{n}.rs\nindex 1a2b3c4..5d6e7f8 100644\n--- a/src/part{n}.rs\n+++ {new}\n{lines}"
+        )
+    };
+    let chat = Chat::openai().user("Review it.").run("git diff main", 0, &(0..8).map(part).collect::<String>());
+    let (session, mut chat) = (session(), saying(chat, "part3_step7, part5_step20 and part6_step2 look odd."));
+    for _ in 0..2 {
+        chat = (0..12).fold(chat, |chat, _| saying(chat, &"Let me go on. ".repeat(60))).compacted(&session, 2_000);
+        let (record, mut file, mut shown) = (chat.record(), None, 0);
+        for line in record.lines() {
+            let number = |after: &str| line.split_once(after).and_then(|(_, rest)| rest.chars().next());
+            file = number("/src/part").or(file);
+            shown += usize::from(number("fn part").inspect(|part| assert_eq!(Some(*part), file, "{record}")).is_some());
+        }
+        let declared = record.lines().filter(|line| line.starts_with("Declares ")).collect::<String>();
+        assert!(shown > 8 && !record.contains("1a2b3c4") && !declared.contains("part3_"), "{record}");
+    }
+}
