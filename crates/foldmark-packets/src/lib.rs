@@ -40,6 +40,7 @@ mod pattern;
 mod pins;
 mod provenance;
 mod receipt;
+mod scripts;
 mod shell;
 mod source;
 mod todos;

@@ -224,7 +224,7 @@ impl Script {
     }
 }
 
-fn looks_like_file(word: &str) -> bool {
+pub(crate) fn looks_like_file(word: &str) -> bool {
     let name = word.rsplit('/').next().unwrap_or(word);
     let has_extension = name.rsplit_once('.').is_some_and(|(_, end)| end.starts_with(char::is_alphabetic));
     (has_extension || name.ends_with("file") && name.starts_with(char::is_uppercase))

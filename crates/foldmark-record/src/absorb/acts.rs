@@ -120,13 +120,18 @@ impl Journal {
             |line: &str| line.is_empty() || line.get(..7).is_some_and(|it| it.eq_ignore_ascii_case("warning"));
         let printed =
             || result.lines().filter(|line| !is_noise(result.passage().get(line.clone()).unwrap_or_default()));
+        let stands_alone = |line: &Range<usize>| {
+            let line = result.passage().get(line.clone()).unwrap_or_default();
+            !line.starts_with("  ") && !line.starts_with('\t')
+        };
         let parts = match act.outcome {
             Outcome::Failed => act.verdict(4),
             _ if kind != Kind::Run => Vec::new(),
             _ if action.check.is_some() => act.verdict(2),
-            // A short output is what the command was run for, and the last line of a long one tells nothing.
+            // A short output is what the command was run for, and the last line of a long one tells nothing, nor
+            // one that is indented under another.
             _ if printed().nth(SHORT_OUTPUT).is_none() => printed().collect(),
-            _ if printed().nth(LONG_OUTPUT).is_none() => act.verdict(1),
+            _ if printed().nth(LONG_OUTPUT).is_none() => act.verdict(1).into_iter().filter(stands_alone).collect(),
             _ => Vec::new(),
         };
         let entry = self.push(kind, result, moment);
@@ -164,14 +169,15 @@ impl Journal {
         self.removed.extend(action.removes.iter().map(|line| (pieces::key(line), moment.position)));
         // Of several ids the first names the record, and the others what it refers to, such as a card.
         let record = action.records.first().filter(|_| action.kind == ActionKind::Write);
-        for changed in action.writes.iter().chain(record) {
+        let files = [action.writes.clone(), self.ledger.scripted(act)].concat();
+        for changed in files.iter().chain(record) {
             // Most paths differ in their file name, which is quick to see.
             let name = changed.rsplit(['/', '\\']).next().unwrap_or(changed);
             let is_changed = |subject: &String| subject.ends_with(name) && same_path(subject, changed);
             let shows_it = |entry: &Entry| match entry.kind {
-                Kind::Run => entry.check.is_some() && !action.writes.is_empty() && !label::is_scratch(changed),
+                Kind::Run => entry.check.is_some() && !files.is_empty() && !label::is_scratch(changed),
                 Kind::Call => false,
-                _ if action.writes.is_empty() => entry.subjects.first().is_some_and(is_changed),
+                _ if files.is_empty() => entry.subjects.first().is_some_and(is_changed),
                 _ => entry.subjects.iter().any(is_changed),
             };
             self.entries.iter_mut().for_each(|entry| entry.is_stale = entry.is_stale || shows_it(entry));

@@ -44,6 +44,12 @@ pub(crate) struct File {
     /// That call, if it was no plain edit. It may have removed the file, or put it back as it was.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) by: Option<String>,
+    /// Only that call's code says that it did.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_by_script: bool,
+    /// The files that it writes if it is run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) targets: Vec<String>,
     /// It was made to be run or thrown away.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_scratch: bool,
@@ -79,22 +85,15 @@ pub(crate) struct Item {
 impl Ledger {
     /// Takes in a packet and the entries that it gave.
     pub(crate) fn absorb(&mut self, packet: &Packet, entries: &[Entry], moment: Moment) {
-        for run in entries.iter().filter(|entry| entry.kind == Kind::Run && entry.check.is_some()) {
-            // A run without a verdict leaves none standing, and nor does a like check that passes after a fix.
-            let may_be_fixed = |failure: &Entry| {
-                let is_alike = run.check.iter().zip(&failure.check).any(|(later, failed)| later.may_cover(failed));
-                failure.is_stale && run.outcome == Outcome::Passed && is_alike
-            };
-            // A check that names no folder ran at the root or where the shell was left, and not in a folder before that.
-            let is_elsewhere = |failure: &Entry| {
-                let is_left = |folder: &str| !folder.starts_with('/') && self.folder.as_deref() != Some(folder);
-                run.folder().is_none() && failure.folder().is_some_and(is_left)
-            };
-            self.failing.retain(|failure| is_elsewhere(failure) || !run.repeats(failure) && !may_be_fixed(failure));
-            self.folder = run.folder().map(str::to_owned).or(self.folder.take());
-            self.failing.extend((run.outcome == Outcome::Failed).then(|| Entry { is_stale: false, ..run.clone() }));
+        let mut runs: Vec<&Entry> =
+            entries.iter().filter(|entry| entry.kind == Kind::Run && entry.check.is_some()).collect();
+        for act in &packet.acts {
+            // An edit in the same step, before the check, is no later edit.
+            self.absorb_act(packet, act, moment);
+            let is_its = |run: &mut &Entry| act.result.as_ref().is_some_and(|result| result.block == run.block);
+            runs.extract_if(.., is_its).for_each(|run| self.absorb_check(run));
         }
-        packet.acts.iter().for_each(|act| self.absorb_act(packet, act, moment));
+        runs.into_iter().for_each(|run| self.absorb_check(run));
         self.running.retain(|job| packet.ended.iter().all(|ended| label::of(&ended.process) != job.id));
         if packet.typed().any(|said| !is_terse(said.text()) || said.text().split_whitespace().count() > 2) {
             self.checklist.iter_mut().for_each(|list| list.requests_since += 1);
@@ -110,6 +109,31 @@ impl Ledger {
         keep_newest(&mut self.skills, MOST_OF_A_KIND);
     }
 
+    fn absorb_check(&mut self, run: &Entry) {
+        // A run without a verdict leaves none standing, and nor does a like check that passes after a fix.
+        let may_be_fixed = |failure: &Entry| {
+            let is_alike = run.check.iter().zip(&failure.check).any(|(later, failed)| later.may_cover(failed));
+            failure.is_stale && run.outcome == Outcome::Passed && is_alike
+        };
+        // A check that names no folder ran at the root or where the shell was left, and not in a folder before that.
+        let is_elsewhere = |failure: &Entry| {
+            let is_left = |folder: &str| !folder.starts_with('/') && self.folder.as_deref() != Some(folder);
+            run.folder().is_none() && failure.folder().is_some_and(is_left)
+        };
+        self.failing.retain(|failure| is_elsewhere(failure) || !run.repeats(failure) && !may_be_fixed(failure));
+        self.folder = run.folder().map(str::to_owned).or(self.folder.take());
+        self.failing.extend((run.outcome == Outcome::Failed).then(|| Entry { is_stale: false, ..run.clone() }));
+    }
+
+    /// The files that `act` has a script write, whether it holds the script or an earlier call did.
+    pub(super) fn scripted(&self, act: &Act) -> Vec<String> {
+        let is_own = act.interprets(None) || act.action.writes.iter().any(|path| act.interprets(Some(path)));
+        let earlier =
+            self.changed.iter().filter(|file| !is_own && !file.targets.is_empty() && act.interprets(Some(&file.path)));
+        let own = if is_own { act.scripted_writes() } else { Vec::new() };
+        earlier.flat_map(|script| script.targets.clone()).chain(own).collect()
+    }
+
     fn absorb_act(&mut self, packet: &Packet, act: &Act, moment: Moment) {
         let Some(result) = act.result.as_ref().filter(|_| took_effect(act)) else { return };
         let (action, call) = (&act.action, act.call.as_ref().or(packet.said.first()).unwrap_or(result).block);
@@ -118,7 +142,13 @@ impl Ledger {
             self.read.push(path);
         }
         let by = (!action.writes.is_empty() && describes_itself(act)).then(|| label::of_act(act));
-        action.writes.iter().for_each(|path| self.change(path, call, by.clone()));
+        let targets = if action.writes.len() == 1 { act.scripted_writes() } else { Vec::new() };
+        for path in &action.writes {
+            self.change(path, call, by.clone()).targets = targets.iter().map(|path| label::of(path)).collect();
+        }
+        for path in self.scripted(act) {
+            self.change(&path, call, Some(label::of_act(act))).is_by_script = true;
+        }
         if let Some(command) = action.command.as_ref().filter(|_| act.outcome != Outcome::Denied) {
             self.untried = None;
             // A job that was started again is of no more interest.
@@ -153,9 +183,11 @@ impl Ledger {
         act.todos.iter().for_each(|todos| self.list(todos, call));
     }
 
-    fn change(&mut self, path: &str, block: Digest, by: Option<String>) {
+    fn change(&mut self, path: &str, block: Digest, by: Option<String>) -> &mut File {
         let path = label::of(path.trim_start_matches("./"));
-        let mut file = File { is_scratch: label::is_scratch(&path), path, block, by, is_before_commit: false };
+        let (is_by_script, targets, is_before_commit) = Default::default();
+        let mut file =
+            File { is_scratch: label::is_scratch(&path), path, block, by, is_by_script, targets, is_before_commit };
         if let Some(at) = self.changed.iter().rposition(|other| is_same_file(&other.path, &file.path)) {
             let earlier = self.changed.remove(at);
             file.is_scratch |= earlier.is_scratch;
@@ -165,7 +197,7 @@ impl Ledger {
             self.untried = Some(file.path.clone());
             self.failing.iter_mut().for_each(|failure| failure.is_stale = true);
         }
-        self.changed.push(file);
+        self.changed.push_mut(file)
     }
 
     fn list(&mut self, todos: &Todos, block: Digest) {

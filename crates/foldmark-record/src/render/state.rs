@@ -31,7 +31,8 @@ impl<'a> Page<'a> {
                 true => by.clone(),
                 false => label::shortened(&label::with_short_paths(by, 1), LONGEST_CAUSE),
             });
-            let by = by.map(|by| format!(" (last by `{by}`)")).unwrap_or_default();
+            let doubt = if file.is_by_script { ", going by its code" } else { "" };
+            let by = by.map(|by| format!(" (last by `{by}`{doubt})")).unwrap_or_default();
             format!("{}{by} {}", self.short(&file.path), self.tag(&file.block))
         };
         // A file that was put back or removed has been touched, and may not be changed.

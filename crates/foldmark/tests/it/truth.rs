@@ -140,3 +140,36 @@ fn an_amended_commit_is_not_told_as_another() {
     let record = record(asked().run("git commit --amend -m Import", 0, "[main 9f8e7d6] Import\n 1 file changed"));
     assert!(record.contains("Amended the last commit, now 9f8e7d6") && !record.contains("Committed"), "{record}");
 }
+
+#[test]
+fn a_file_that_a_script_rewrites_is_touched_once_the_script_has_run() {
+    let scripts = [
+        ("patch.py", "python3 patch.py", "with open('src/rows.py', 'w') as out:\n    out.write(text)"),
+        ("/tmp/fix.py", "uv run python /tmp/fix.py", "target = Path(\"src/rows.py\")\ntarget.write_text(text)"),
+        ("fix.mjs", "node ./fix.mjs", "const file = 'src/rows.py';\nfs.writeFileSync(file, text);"),
+    ];
+    for (path, command, code) in scripts {
+        let written = edit(asked(), "src/other.py").call("write_file", json!({"path": path, "content": code}), "ok");
+        let linted = written.run(&format!("python -m ruff check {path}"), 0, "");
+        assert!(!state(linted.clone()).contains("rows.py"));
+        let state = state(linted.run(command, 0, "done"));
+        assert!(state.contains(&format!("src/rows.py (last by `{command}`, going by its code)")), "{state}");
+    }
+}
+
+#[test]
+fn a_script_within_a_command_touches_only_what_it_plainly_writes() {
+    let code = "text = open('src/read.py').read()\nopen('src/rows.py', 'w').write(text)\n\
+        name = 'src/first.py'\nname = pick()\nopen(name, 'w').write(text)";
+    for command in [format!("python - <<'END'\n{code}\nEND"), format!("cat > f.py <<'END'\n{code}\nEND\npython f.py")] {
+        let state = state(asked().run(&command, 0, ""));
+        assert!(state.contains("src/rows.py") && !state.contains("read.py") && !state.contains("first.py"), "{state}");
+    }
+}
+
+#[test]
+fn an_edit_just_before_a_check_is_no_later_edit() {
+    let failed = asked().run("sed -i s/1/2/ src/rows.py && pytest", 1, "FAILED test_rows.py::test_count\n1 failed");
+    assert!(state(failed.clone()).contains("Failed when last run: "));
+    assert!(state(edit(failed, "src/rows.py")).contains("Failed when last run, before later edits: "));
+}
