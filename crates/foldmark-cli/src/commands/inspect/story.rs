@@ -199,7 +199,8 @@ fn repaired(repair: &Repair, model: &FoldReport) -> Option<Change> {
         detail if detail.is_empty() || detail == what => spelt(violation.rule),
         detail => format!("{}: {detail}", spelt(violation.rule)),
     };
-    let why: Vec<_> = model.violations.iter().filter(concerns).map(reason).collect();
+    let mut why: Vec<_> = model.violations.iter().filter(concerns).map(reason).collect();
+    why.dedup();
     Some(Change::new(label, tone, &what, &why.join("; ")))
 }
 
