@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use crate::ActionKind;
 
 const SUBJECT_KEYS: &[&str] = &["pattern", "query", "url", "description"];
+const BRIEF_KEYS: &[&str] = &["message", "prompt", "task"];
 const SECRET_ENDINGS: &[&str] = &["key", "pass", "passphrase", "passwd", "password", "pwd", "secret", "token"];
 const LONGEST_ARGUMENT: usize = 100;
 
@@ -13,6 +14,12 @@ pub(crate) fn label(name: &str, kind: ActionKind, path: Option<&str>, arguments:
     // Any argument may matter to a change of a record.
     let changes_record = kind == ActionKind::Write && path.is_none();
     let subject = first_of(arguments, SUBJECT_KEYS);
+    if kind == ActionKind::Delegate
+        && subject.is_none()
+        && let Some(brief) = first_of(arguments, BRIEF_KEYS)
+    {
+        return format!("{name} {brief}");
+    }
     let shows_all = changes_record || path.is_none() && subject.is_none();
     let shown = |(key, value): (&String, &Value)| {
         shown(key, value, arguments.len() == 1).filter(|text| text.len() <= LONGEST_ARGUMENT)

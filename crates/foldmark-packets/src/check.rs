@@ -238,6 +238,7 @@ impl Scope {
         };
         let is_inside = |rest: &str| rest.starts_with(['/', ':', '.', '[']);
         wide == target
+            || wide.starts_with('/') && !target.starts_with('/') && target.contains('/') && same_path(wide, target)
             || is_deep && (wide.is_empty() || wide == "." || target.strip_prefix(wide).is_some_and(is_inside))
     }
 }

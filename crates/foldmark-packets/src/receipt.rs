@@ -74,6 +74,14 @@ impl ReceiptKind {
     }
 }
 
+/// Whether the command sends a POST request. Fields make it one unless a method is named, and GraphQL posts its queries.
+pub(crate) fn posts(program: &str, operands: &[&str]) -> bool {
+    let has = |list: &[&str]| operands.iter().any(|word| list.contains(word));
+    let is_api = matches!((program, operands), ("gh" | "glab", ["api", ..])) && !has(&["graphql"]);
+    let has_method = operands.iter().any(|word| word.starts_with("-X") || word.starts_with("--method"));
+    is_api && if has_method { has(&["POST"]) } else { has(&["-f", "-F", "--field", "--raw-field", "--input"]) }
+}
+
 /// The receipts in a command's output for the `deeds` that it set out to do.
 pub(crate) fn of_command(deeds: &[ReceiptKind], output: &Source) -> Vec<Receipt> {
     let mut receipts = Vec::new();

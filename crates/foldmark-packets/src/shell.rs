@@ -81,6 +81,8 @@ pub(crate) struct Script {
     /// The commands that do real work, with their variables but without `cd`, filters and redirections.
     pub(crate) work: Vec<String>,
     pub(crate) check: Option<Check>,
+    /// Its only work makes something through an API, whose answer it prints.
+    pub(crate) posts: bool,
     /// Where the last work is done, or else where the script ends up.
     pub(crate) folder: Option<String>,
     pub(crate) shape: Shape,
@@ -92,6 +94,7 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
     let mut checks = Vec::new();
     let mut folder = folder.and_then(|folder| entered(None, folder));
     let (mut follows_work, mut is_works_output, mut written_before_last) = (false, false, 0);
+    let mut is_in_tmp = false;
     for simple in Lexer::split(command) {
         let written = script.writes.len();
         script.writes.extend(simple.outputs.iter().filter(|path| !path.starts_with("/dev/")).cloned());
@@ -105,8 +108,14 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
         let arguments = if let ("git", ["-C" | "-c", _, rest @ ..]) = (program, arguments) { rest } else { arguments };
         if let ("cd", [target]) = (program, arguments) {
             folder = entered(folder, target);
+            is_in_tmp = folder.as_ref().is_some_and(|folder| format!("{folder}/").starts_with("/tmp/"));
         }
         let is_work = !script.note_files(program, arguments);
+        // Any other folder is likely the project's, from which its files are named elsewhere too.
+        if let Some(folder) = folder.as_ref().filter(|_| is_in_tmp) {
+            let relative = script.writes[written..].iter_mut().filter(|path| !path.starts_with(['/', '~', '$']));
+            relative.for_each(|path| *path = format!("{folder}/{}", path.trim_start_matches("./")));
+        }
         let check = is_work.then(|| check::Command::of(words, folder.as_deref())).flatten();
         if check.is_some() && checks.is_empty() {
             // From here on it is the check whose status and output matter.
@@ -143,6 +152,7 @@ pub(crate) fn read(command: &str, folder: Option<&str>) -> Script {
             shape.relays &= RELAYS.contains(&program);
             shape.last_deed = ReceiptKind::of_command(program, arguments);
             shape.deeds.extend(shape.last_deed);
+            script.posts = script.work.len() == 1 && crate::receipt::posts(program, arguments);
         }
         if simple.background {
             shape.status = Status::HidesFailure;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::arguments::{first_of, is_id, label, scalar};
 use crate::harness::{self, Tool};
-use crate::shell::{self, Shape, Sight};
+use crate::shell::{self, Shape, Sight, Status};
 use crate::{Check, ReceiptKind, Todos, edits, javascript};
 
 const COMMAND_KEYS: &[&str] = &["command", "cmd", "commands", "script", "CommandLine", "keystrokes"];
@@ -224,6 +224,7 @@ impl Action {
             kind,
             label: command.trim().to_owned(),
             command: (kind == ActionKind::Run).then(|| script.work.join(" && ")),
+            deed: (script.posts && script.shape.status == Status::Telling).then_some(ReceiptKind::Other),
             reads: script.reads,
             writes: script.writes,
             folder: script.folder,

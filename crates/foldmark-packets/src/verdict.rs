@@ -12,7 +12,9 @@ use crate::{Outcome, Source};
 
 /// A run is summed up within this many lines of its end.
 const SUMMARY_LINES: usize = 60;
+const LOGGED_LINES: usize = 12;
 
+static EXPECTATION: Pattern = pattern!(r"(?i)\b(?:got|want|expected)\b");
 static TOTAL: Pattern = pattern!(r"(?i)^(?:total|all files)\b.*\d(?:%| +\|)|\btotal coverage\b|^Ran \d+ tests?\b");
 static PASS_COUNT: Pattern = pattern!(r"^\s*\d+ pass$");
 static ERROR_FIELD: Pattern = pattern!(r#"^\s*"(?i:error|err|error_?message|message)": ?"[^"]"#);
@@ -29,11 +31,17 @@ pub(crate) fn verdict(output: &Source, outcome: Outcome, most: usize) -> Vec<Ran
     let is_telling = |at: &usize| lines.get(*at).is_some_and(|line| !FILLER.matches(line));
     let ending: Vec<usize> = (0..lines.len()).rev().filter(is_telling).take(SUMMARY_LINES).collect();
     let last = |test: &dyn Fn(&str) -> bool| ending.iter().copied().find(|at| test(&lines[*at]));
+    let shows = |sign| Sign::of_output(&output.plain()) == Some(sign);
     let mut best = Vec::new();
     if outcome == Outcome::Failed {
         best.extend(reasons(&lines, most.saturating_add(2)).filter(is_telling));
         let is_tally = |line: &str| Sign::of_line(line) == Some(Sign::Failed) && line.contains(char::is_numeric);
         best.splice(best.len().min(1)..best.len().min(1), last(&is_tally));
+    } else if let Some(failure) =
+        last(&|line| Sign::of_line(line) == Some(Sign::Failed)).filter(|_| shows(Sign::Failed))
+    {
+        // A script may report a failure and still exit with 0.
+        best.push(failure);
     } else if let (Outcome::Passed, Some(pass)) = (outcome, last(&|line| Sign::of_line(line) == Some(Sign::Passed))) {
         best.extend(
             [last(&|line| PASS_COUNT.matches(line)), Some(pass), last(&|line| TOTAL.matches(line))].iter().flatten(),
@@ -53,10 +61,13 @@ pub(crate) fn verdict(output: &Source, outcome: Outcome, most: usize) -> Vec<Ran
 
 /// The indexes of the lines that say why a run failed, best first.
 fn reasons(lines: &[Cow<'_, str>], most: usize) -> impl Iterator<Item = usize> {
-    // Go shows what passing tests logged too. A failed test's own message is next to its name.
-    let start = lines.iter().position(|line| line.trim_start().starts_with("--- FAIL")).unwrap_or(0).saturating_sub(1);
+    // Go shows what passing tests logged too. A failed test's own message is next to its name, or among its last.
+    let name = lines.iter().position(|line| line.trim_start().starts_with("--- FAIL")).unwrap_or(0);
+    let mut logged = (0..name).rev().take(LOGGED_LINES).take_while(|at| lines[*at].starts_with("    "));
+    let unmet = logged.find(|at| EXPECTATION.matches(&lines[*at]));
+    let start = if unmet.is_some() { name } else { name.saturating_sub(1) };
     // A run can fail and still end on "66 passed", as when its coverage falls short.
     let parts = [lines.len(), lines.len().saturating_sub(1)].map(|end| lines.get(start..end).unwrap_or_default());
     let found = parts.iter().map(|part| diagnostics(&part.join("\n"), most)).find(|found| !found.is_empty());
-    found.into_iter().flatten().map(move |shown| start + shown.line() - 1)
+    unmet.into_iter().chain(found.into_iter().flatten().map(move |shown| start + shown.line() - 1))
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
+use foldmark_condense::Sign;
 use foldmark_packets::{Act, ActionKind, Ended, Outcome, Packet, ReceiptKind, Source, same_path};
 
 use super::{Journal, Moment};
@@ -46,7 +47,9 @@ impl Journal {
             if let Some(kind) = kind.filter(|_| !is_answer && self.reads_results_at(moment)) {
                 let located = result.text().lines().take(200).filter_map(|line| Some(pieces::located(line)?.0));
                 let named = action.reads.iter().chain(&action.records).map(String::as_str);
+                let diffed = result.text().lines().filter_map(|line| line.strip_prefix("+++ b/"));
                 let mut subjects: Vec<&str> = named.chain(located.filter(|_| kind == Kind::Matches)).collect();
+                subjects.extend(diffed.take(if action.label.contains("diff") { MOST_SUBJECTS } else { 0 }));
                 subjects.dedup();
                 let entry = self.push(kind, result, moment);
                 entry.subjects = subjects.into_iter().take(MOST_SUBJECTS).map(label::of).collect();
@@ -76,7 +79,8 @@ impl Journal {
     fn add_deed(&mut self, act: &Act, name: &str, moment: Moment) {
         let (action, Some(result)) = (&act.action, &act.result) else { return };
         let is_edit = !action.writes.is_empty() && took_effect(act);
-        let subjects: Vec<String> = action.writes.iter().take(MOST_SUBJECTS).map(|path| label::of(path)).collect();
+        let mut subjects: Vec<String> = action.writes.iter().take(MOST_SUBJECTS).map(|path| label::of(path)).collect();
+        subjects.dedup();
         match &act.call {
             Some(call) if is_edit && describes_itself(act) => {
                 let entry = self.push(Kind::Change, call, moment);
@@ -116,23 +120,11 @@ impl Journal {
             ActionKind::Other if went_wrong(act) || is_retry() => Kind::Call,
             _ => return,
         };
-        let is_noise =
-            |line: &str| line.is_empty() || line.get(..7).is_some_and(|it| it.eq_ignore_ascii_case("warning"));
-        let printed =
-            || result.lines().filter(|line| !is_noise(result.passage().get(line.clone()).unwrap_or_default()));
-        let stands_alone = |line: &Range<usize>| {
-            let line = result.passage().get(line.clone()).unwrap_or_default();
-            !line.starts_with("  ") && !line.starts_with('\t')
-        };
         let parts = match act.outcome {
             Outcome::Failed => act.verdict(4),
             _ if kind != Kind::Run => Vec::new(),
             _ if action.check.is_some() => act.verdict(2),
-            // A short output is what the command was run for, and the last line of a long one tells nothing, nor
-            // one that is indented under another.
-            _ if printed().nth(SHORT_OUTPUT).is_none() => printed().collect(),
-            _ if printed().nth(LONG_OUTPUT).is_none() => act.verdict(1).into_iter().filter(stands_alone).collect(),
-            _ => Vec::new(),
+            _ => gist(act, result),
         };
         let entry = self.push(kind, result, moment);
         (entry.label, entry.outcome, entry.check) = (name.to_owned(), act.outcome, action.check.clone());
@@ -183,6 +175,29 @@ impl Journal {
             self.entries.iter_mut().for_each(|entry| entry.is_stale = entry.is_stale || shows_it(entry));
         }
     }
+}
+
+/// What to show of the output of a command that is no check, and did not fail.
+fn gist(act: &Act, result: &Source) -> Vec<Range<usize>> {
+    let text = |line: &Range<usize>| result.passage().get(line.clone()).unwrap_or_default();
+    let is_noise = |line: &str| {
+        line.is_empty()
+            || line.contains("Warning: ")
+            || line.get(..7).is_some_and(|it| it.eq_ignore_ascii_case("warning"))
+    };
+    let printed: Vec<_> = result.lines().filter(|line| !is_noise(text(line))).take(LONG_OUTPUT + 1).collect();
+    // A short output is what the command was run for. The last line of a long one tells nothing, unless it is a verdict.
+    if printed.len() <= SHORT_OUTPUT {
+        return printed;
+    } else if printed.len() > LONG_OUTPUT && Sign::of_output(result.text()).is_none() {
+        return Vec::new();
+    }
+    let tells = |line: &str| match Sign::of_line(line) {
+        _ if line.trim_end().ends_with(':') || is_noise(line) => false,
+        Some(_) => true,
+        None => printed.len() <= LONG_OUTPUT && !line.starts_with("  ") && !line.starts_with('\t'),
+    };
+    act.verdict(1).into_iter().filter(|line| tells(text(line))).collect()
 }
 
 /// The `added` lines of an edit, and the indented ones that it repeats around them to find its place.

@@ -30,6 +30,9 @@ pub(crate) struct Ledger {
     pub(crate) folder: Option<String>,
     /// The runs of checks that failed, and have not run again.
     pub(crate) failing: Vec<Entry>,
+    /// The command of git's that left conflicts, until a commit or an abort.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) conflict: Option<(String, Digest)>,
     pub(crate) running: Vec<Job>,
     pub(crate) checklist: Option<Checklist>,
     pub(crate) plan: Option<Digest>,
@@ -41,6 +44,8 @@ pub(crate) struct File {
     pub(crate) path: String,
     /// The call that changed it last.
     pub(crate) block: Digest,
+    #[serde(default)]
+    pub(crate) clock: usize,
     /// That call, if it was no plain edit. It may have removed the file, or put it back as it was.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) by: Option<String>,
@@ -144,10 +149,10 @@ impl Ledger {
         let by = (!action.writes.is_empty() && describes_itself(act)).then(|| label::of_act(act));
         let targets = if action.writes.len() == 1 { act.scripted_writes() } else { Vec::new() };
         for path in &action.writes {
-            self.change(path, call, by.clone()).targets = targets.iter().map(|path| label::of(path)).collect();
+            self.change(path, call, by.clone(), moment).targets = targets.iter().map(|path| label::of(path)).collect();
         }
         for path in self.scripted(act) {
-            self.change(&path, call, Some(label::of_act(act))).is_by_script = true;
+            self.change(&path, call, Some(label::of_act(act)), moment).is_by_script = true;
         }
         if let Some(command) = action.command.as_ref().filter(|_| act.outcome != Outcome::Denied) {
             self.untried = None;
@@ -159,6 +164,16 @@ impl Ledger {
                 is_new && program != "git" && script.split(' ').any(|word| word.trim_start_matches("./") == file.path)
             };
             self.changed.iter_mut().filter(is_run).for_each(|file| file.is_scratch = true);
+            // What was taken for an edit may have turned out to be a scratch file.
+            let edited = self.changed.iter().filter(|file| !file.is_scratch).map(|file| file.clock).max();
+            self.failing.iter_mut().for_each(|failure| failure.is_stale &= edited >= Some(failure.clock));
+            if command.contains("git ") {
+                let ends = ["commit", "reset", "--abort", "--continue", "--skip"];
+                self.conflict.take_if(|_| command.split_whitespace().any(|word| ends.contains(&word)));
+                let is_stopped =
+                    result.text().lines().any(|line| line.starts_with("CONFLICT (")) && !command.contains("merge-tree");
+                self.conflict = is_stopped.then(|| (label::of_act(act), result.block)).or(self.conflict.take());
+            }
         }
         for commit in act.receipts.iter().filter(|receipt| receipt.kind == ReceiptKind::Commit) {
             self.commit = Some(label::of(&commit.id));
@@ -183,18 +198,19 @@ impl Ledger {
         act.todos.iter().for_each(|todos| self.list(todos, call));
     }
 
-    fn change(&mut self, path: &str, block: Digest, by: Option<String>) -> &mut File {
+    fn change(&mut self, path: &str, block: Digest, by: Option<String>, moment: Moment) -> &mut File {
         let path = label::of(path.trim_start_matches("./"));
         let (is_by_script, targets, is_before_commit) = Default::default();
-        let mut file =
-            File { is_scratch: label::is_scratch(&path), path, block, by, is_by_script, targets, is_before_commit };
+        let is_copy = by.is_some() && self.read.iter().any(|original| is_copy(&path, original));
+        let (is_scratch, clock) = (label::is_scratch(&path) || is_copy, moment.clock);
+        let mut file = File { path, block, clock, by, is_by_script, targets, is_scratch, is_before_commit };
         if let Some(at) = self.changed.iter().rposition(|other| is_same_file(&other.path, &file.path)) {
             let earlier = self.changed.remove(at);
             file.is_scratch |= earlier.is_scratch;
             file.path = std::cmp::max_by_key(earlier.path, file.path, String::len);
         }
         if !file.is_scratch {
-            self.untried = Some(file.path.clone());
+            self.untried = Some(file.path.clone()).filter(|path| !label::is_document(path)).or(self.untried.take());
             self.failing.iter_mut().for_each(|failure| failure.is_stale = true);
         }
         self.changed.push_mut(file)
@@ -221,6 +237,7 @@ impl Ledger {
         let files = self.changed.iter().map(|file| file.block);
         let open = self.failing.iter().map(|run| run.block).chain(self.running.iter().map(|job| job.block));
         let plans = self.checklist.iter().map(|list| list.block).chain(self.plan);
+        let open = open.chain(self.conflict.iter().map(|(_, block)| *block));
         files.chain(open).chain(plans).chain(self.skills.iter().map(|(_, block)| *block))
     }
 
@@ -231,6 +248,7 @@ impl Ledger {
         self.running.retain(|job| survives(job.block, &|| format!("the start of {}", job.label)));
         self.skills.retain(|(name, block)| survives(*block, &|| format!("the skill {name}")));
         self.checklist.take_if(|list| !survives(list.block, &|| "the assistant's to-dos".to_owned()));
+        self.conflict.take_if(|(command, block)| !survives(*block, &|| format!("the conflicts of {command}")));
         self.plan.take_if(|plan| !survives(*plan, &|| "the approved plan".to_owned()));
     }
 }
@@ -238,6 +256,12 @@ impl Ledger {
 /// Of two relative paths, `mod.rs` and `src/mod.rs` are different files.
 pub(crate) fn is_same_file(one: &str, other: &str) -> bool {
     one == other || one.starts_with('/') != other.starts_with('/') && same_path(one, other)
+}
+
+/// Whether `path` is `original` with a further ending, as in `parser.py.old`.
+fn is_copy(path: &str, original: &str) -> bool {
+    let has_ending = original.rsplit('/').next().is_some_and(|name| name.trim_start_matches('.').contains('.'));
+    has_ending && path.rsplit_once('.').is_some_and(|(stem, _)| is_same_file(stem, original))
 }
 
 fn keep_newest<T>(list: &mut Vec<T>, most: usize) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use foldmark_fold::units::Unit;
-use foldmark_packets::{Packet, Source};
+use foldmark_packets::{Packet, Source, same_path};
 use foldmark_transcript::{Origin, Role};
 
 use self::ledger::Ledger;
@@ -177,7 +177,12 @@ impl Journal {
             let mut cited = self.entries.iter().enumerate().filter(|(_, entry)| entry.block == span.block());
             cited.any(|(at, entry)| match entry.kind {
                 Kind::Run => entry.is_stale || self.entries[at + 1..].iter().any(|later| later.repeats(entry)),
-                Kind::Read | Kind::Guide | Kind::Matches => entry.is_stale,
+                Kind::Read | Kind::Guide => entry.is_stale,
+                Kind::Matches => {
+                    let is_changed = |path| self.ledger.changed.iter().any(|file| same_path(&file.path, path));
+                    let mut lines = self.base.sources.text(&entry.block, &span.bytes()).lines();
+                    entry.is_stale && lines.any(|line| pieces::located(line).is_none_or(|(path, _)| is_changed(path)))
+                }
                 _ => {
                     let lines = self.base.sources.text(&entry.block, &span.bytes()).lines();
                     lines.filter(|line| line.trim().len() > 8).any(|line| self.is_removed(entry, line))

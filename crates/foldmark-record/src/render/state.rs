@@ -50,6 +50,12 @@ impl<'a> Page<'a> {
             state.append_within(self.line(&line), room / 2);
         }
 
+        if let Some((command, block)) = latest.conflict.as_ref().filter(|(_, block)| known.contains(block)) {
+            let line =
+                format!("Left conflicts, with no commit seen since: {} {}", self.short(command), self.tag(block));
+            state.append_within(self.line(&line), room * 3 / 5);
+        }
+
         let mut failures = Vec::new();
         for run in latest.failing.iter().rev().filter(|run| known.contains(&run.block)).take(MOST_FAILURES) {
             let since = if run.is_stale { ", before later edits" } else { "" };

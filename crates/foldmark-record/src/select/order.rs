@@ -84,10 +84,13 @@ fn link_runs(pool: &mut Pool, journal: &Journal) {
     for (nth, run) in runs.iter().enumerate() {
         let entry = &journal.entries[*run];
         let later = runs[nth + 1..].iter().rev().take(4 * REACH).find(|later| journal.entries[**later].repeats(entry));
-        let Some(later) = later.map(|later| pool.of_entry[*later].start) else { continue };
+        let Some(later) = later else { continue };
+        let (fails_now, later) = (journal.entries[*later].outcome == Outcome::Failed, pool.of_entry[*later].start);
         let left = match entry.outcome {
             Outcome::Failed if entry.check.is_some() => WEIGHTS.failure / WEIGHTS.check,
             Outcome::Failed => WEIGHTS.outdated,
+            // It tells what has broken since, and what a later run did not reach.
+            Outcome::Passed if fails_now && entry.check.is_some() => WEIGHTS.failure / WEIGHTS.check,
             // A side effect that happened twice is news both times.
             _ => f32::from(entry.kind == Kind::Call),
         };

@@ -13,7 +13,7 @@ use crate::weights::WEIGHTS;
 
 /// Later pieces will share a heading with the first.
 const SHARE_OF_HEADING: f32 = 0.6;
-/// What any edit or run tells, even if the context has all of its words.
+/// What any edit, run or report tells, even if the context has all of its words.
 const LEAST_NEWS: f32 = 3.0;
 /// Pricing is exact and slow, so a round ends when this many pieces have not fitted.
 const PATIENCE: usize = 16;
@@ -240,12 +240,8 @@ impl<'a> Picker<'a> {
             let named = if self.labels.contains(label.as_str()) { 0 } else { label.len().min(80) };
             tokens += SHARE_OF_HEADING * (8.0 + named as f32 / BYTES_PER_TOKEN);
         }
-        let value = value
-            + if goal == Goal::Account && !self.entry(at).kind.is_speech() && !self.has_heading[piece.entry] {
-                LEAST_NEWS
-            } else {
-                0.0
-            };
+        let is_deed = !self.entry(at).kind.is_speech() || self.entry(at).kind == Kind::Report;
+        value += if goal == Goal::Account && is_deed && !self.has_heading[piece.entry] { LEAST_NEWS } else { 0.0 };
         let rank = weight * value * (1.0 + WEIGHTS.neighbour * self.neighbours(at).count() as f32) / tokens;
         (rank > 0.0).then_some((rank.to_bits(), Reverse(at)))
     }

@@ -220,3 +220,41 @@ fn a_line_of_a_diff_is_shown_under_its_own_file() {
         assert!(shown > 8 && !record.contains("1a2b3c4") && !declared.contains("part3_"), "{record}");
     }
 }
+
+#[test]
+fn a_script_that_reports_a_failure_and_exits_with_0_is_told_by_that_line() {
+    let rows: String = (0..30).map(|n| format!("row {n}\n")).collect();
+    let chat = Chat::openai().user("Try it.").run("./try", 0, &format!("{rows}FAILED (errors=1)\nCleaning up"));
+    let record = record(chat, 2_400);
+    assert!(heading_over(&record, "FAILED (errors=1)").starts_with("Ran ./try ["), "{record}");
+}
+
+#[test]
+fn a_go_tests_failure_is_told_by_its_unmet_expectation() {
+    let printed = "=== RUN   TestSum\n    sum_test.go:12: got 3, want 4\n    sum_test.go:20: all steps done\n\
+        --- FAIL: TestSum (0.01s)\nFAIL\nFAIL\tshop/sum\t0.1s";
+    let record = record(Chat::openai().user("Test it.").run("go test -v ./sum", 1, printed), 2_400);
+    let state = record.split("# Code in view").next().unwrap();
+    assert!(state.contains("got 3, want 4") && !state.contains("all steps done"), "{record}");
+}
+
+#[test]
+fn a_post_to_an_api_has_its_receipt_and_a_query_or_a_refusal_has_none() {
+    let told = |command: &str, status, answer: &str| {
+        record(Chat::openai().user("Reply.").run(command, status, answer), 2_400).contains("Done, with the receipt")
+    };
+    let (post, made) = ("gh api repos/o/r/pulls/7/comments -f body=Fixed", r#"{"id":90210,"body":"Fixed"}"#);
+    assert!(told(post, 0, made));
+    assert!(!told(post, 1, r#"{"message":"Not Found","documentation_url":"https://example.org/1"}"#));
+    assert!(!told("gh api repos/o/r/pulls/7", 0, made) && !told("gh api -X GET search/issues -f q=a", 0, made));
+}
+
+#[test]
+fn subagents_that_have_no_description_go_by_their_briefs() {
+    let asked = |chat: Chat, (brief, report): (&str, &str)| {
+        chat.call("run_agent", json!({"model": "small", "fork_context": true, "message": brief.repeat(9)}), report)
+    };
+    let briefs = [("Audit the parser. ", "The lexer drops tabs."), ("Audit the cache. ", "Entries never expire.")];
+    let record = record(briefs.into_iter().fold(Chat::openai().user("Review it."), asked), 2_400);
+    assert!(briefs.iter().all(|(brief, report)| heading_over(&record, report).contains(brief)), "{record}");
+}

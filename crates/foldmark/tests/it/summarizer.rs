@@ -292,6 +292,22 @@ fn a_success_is_marked_once_its_command_has_failed() {
 }
 
 #[test]
+fn a_match_is_overtaken_only_by_an_edit_of_its_own_file() {
+    const CALL: &str = "src/mobile.rs:15:    cache.invalidate(id);";
+    for (edited, is_overtaken) in [("src/auth.rs", false), ("src/mobile.rs", true)] {
+        let model = claiming(&[("observation", "src/mobile.rs calls cache.invalidate", CALL)]);
+        let (session, found) =
+            (builder().summarizer(model).build().session("test"), format!("src/auth.rs:4:invalidate();\n{CALL}"));
+        let chat =
+            Chat::openai().user("Go.").run("grep -rn invalidate src", 0, &found).work(14).compacted(&session, 1_500);
+        let chat = chat.call("edit_file", json!({"path": edited, "old_text": "a", "new_text": "b"}), "ok").work(10);
+        let record = chat.compacted(&session, 1_500).record();
+        let statement = record.lines().find(|line| line.contains("calls cache.invalidate")).unwrap();
+        assert_eq!(statement.contains("before later changes"), is_overtaken, "{record}");
+    }
+}
+
+#[test]
 fn another_suites_pass_does_not_establish_that_a_failing_one_passes() {
     let session = builder().summarizer(claiming(&[("outcome", "The auth tests pass", GREEN)])).build().session("test");
     let chat = Chat::openai().user("Go.").run("cargo test auth", 101, "3 failed").run("cargo test docs", 0, GREEN);

@@ -173,3 +173,40 @@ fn an_edit_just_before_a_check_is_no_later_edit() {
     assert!(state(failed.clone()).contains("Failed when last run: "));
     assert!(state(edit(failed, "src/rows.py")).contains("Failed when last run, before later edits: "));
 }
+
+#[test]
+fn a_scratch_file_is_no_later_edit() {
+    let failed = edit(asked(), "src/rows.py").run("pytest", 1, "FAILED test_rows.py::test_count\n1 failed");
+    let probed = failed.call("write_file", json!({"path": "probe.py", "content": "print(1)"}), "ok");
+    assert!(state(probed.run("python probe.py", 0, "1")).contains("Failed when last run: pytest"));
+}
+
+#[test]
+fn a_copy_of_a_file_and_what_is_made_in_tmp_are_scratch_files() {
+    let chat = asked().run("cat src/rows.py", 0, "rows = 1").run("cp src/rows.py src/rows.py.old", 0, "");
+    let state = state(chat.run("cd /tmp/trial && touch src/empty.py", 0, ""));
+    assert!(state.ends_with("Scratch files: /tmp/trial/src/empty.py, src/rows.py.old"), "{state}");
+}
+
+#[test]
+fn a_pass_by_its_absolute_path_closes_a_failure() {
+    let failed = asked().run("pytest tests/test_rows.py", 4, "ERROR: file or directory not found: tests/test_rows.py");
+    let failed = edit(failed, "src/rows.py");
+    assert!(state(failed.clone().run("pytest /srv/app/tests/test_sums.py", 0, "2 passed")).contains("Failed"));
+    assert!(!state(failed.run("pytest /srv/app/tests/test_rows.py", 0, "2 passed")).contains("Failed"));
+}
+
+#[test]
+fn a_merge_that_left_conflicts_is_listed_until_it_ends() {
+    let stopped = "CONFLICT (content): Merge conflict in src/rows.py\nAutomatic merge failed";
+    let merging = edit(asked().run("git merge main", 1, stopped), "src/rows.py").run("git add src/rows.py", 0, "");
+    assert!(state(merging.clone()).contains("Left conflicts, with no commit seen since: git merge main ["));
+    for end in ["git merge --abort", "git commit -q --no-edit"] {
+        assert!(!state(merging.clone().run(end, 0, "")).contains("conflicts"));
+    }
+}
+
+#[test]
+fn the_last_change_that_nothing_has_tried_is_not_a_documents() {
+    assert!(state(edit(edit(asked(), "src/rows.py"), "README.md")).contains("since the change to src/rows.py"));
+}
