@@ -191,6 +191,12 @@ impl Act {
         let call = self.call.as_ref().filter(|_| !self.action.writes.is_empty());
         call.and_then(|source| Some(edits::added(&Request::of(source.call()?), source))).unwrap_or_default()
     }
+
+    /// The bytes of the call's passage that hold the [added](Act::added) lines among their neighbours, without the old text.
+    pub fn new_texts(&self) -> Vec<Range<usize>> {
+        let call = self.call.as_ref().filter(|_| !self.action.writes.is_empty());
+        call.and_then(|source| Some(edits::new_texts(&Request::of(source.call()?), source))).unwrap_or_default()
+    }
 }
 
 impl Ended {

@@ -59,6 +59,14 @@ pub(crate) fn added(request: &Request, call: &Source) -> Vec<Range<usize>> {
     added
 }
 
+/// Where `call` has the texts that it puts in place of old ones. A patch or a command has old and new in one text.
+pub(crate) fn new_texts(request: &Request, call: &Source) -> Vec<Range<usize>> {
+    if request.patch.is_some() || request.command.is_some() {
+        return vec![call.bytes.clone()];
+    }
+    texts(&request.arguments, is_new).filter_map(|text| Some(call.find(text)?.bytes)).collect()
+}
+
 /// The replacement of `s/old/new/`, or the text of `12a\`, `/old/i\` and `3,5c\`.
 fn written_by_sed(script: &str) -> Option<&str> {
     let numbered = script.trim_start_matches(|c: char| c.is_ascii_digit() || ",$ ".contains(c));

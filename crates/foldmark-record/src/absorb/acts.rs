@@ -63,7 +63,7 @@ impl Journal {
             let (entry, id) = (self.push(Kind::Receipt, result, moment), label::of(&receipt.id));
             entry.label = match receipt.kind {
                 ReceiptKind::Commit if action.label.contains(" --amend") => {
-                    format!("Amended the last commit, now {id}")
+                    format!("Amended a commit, now {id}")
                 }
                 ReceiptKind::Commit => format!("Committed {id}"),
                 ReceiptKind::Push => format!("Pushed {id}"),
@@ -93,7 +93,7 @@ impl Journal {
             }
             Some(call) if is_edit => {
                 let (added, label) = (act.added(), subjects.join(" "));
-                let written = with_context(call, &added, &action.removes);
+                let written = with_context(act, call, &added);
                 // The account tells of the edit in a few lines, and the rest may be wanted as code.
                 for (kind, parts) in [(Kind::Edit, added), (Kind::Written, written)] {
                     let entry = self.push(kind, call, moment);
@@ -143,6 +143,11 @@ impl Journal {
             return;
         }
         self.ended.insert(ended.process.clone(), (!is_command).then_some(said));
+        let has_receipt =
+            self.entries.last().is_some_and(|last| last.kind == Kind::Receipt && last.block == ended.report.block);
+        if has_receipt && ended.outcome != Outcome::Failed && job.as_ref().is_some_and(|job| job.check.is_none()) {
+            return;
+        }
         let entry = self.push(if is_command { Kind::Run } else { Kind::Report }, &ended.report, moment);
         entry.outcome = ended.outcome;
         (entry.label, entry.check) =
@@ -201,8 +206,8 @@ fn gist(act: &Act, result: &Source) -> Vec<Range<usize>> {
 }
 
 /// The `added` lines of an edit, and the indented ones that it repeats around them to find its place.
-fn with_context(call: &Source, added: &[Range<usize>], removed: &[String]) -> Vec<Range<usize>> {
-    let removed: HashSet<&str> = removed.iter().map(String::as_str).collect();
+fn with_context(act: &Act, call: &Source, added: &[Range<usize>]) -> Vec<Range<usize>> {
+    let removed: HashSet<&str> = act.action.removes.iter().map(String::as_str).collect();
     let stays = |line: &Range<usize>| {
         let (text, next) = (
             call.passage().get(line.clone()).unwrap_or_default(),
@@ -211,9 +216,11 @@ fn with_context(call: &Source, added: &[Range<usize>], removed: &[String]) -> Ve
         let is_added = added.get(next).is_some_and(|added| added.start < line.end);
         !is_added && text.starts_with([' ', '\t']) && !removed.contains(text.trim())
     };
-    let mut parts: Vec<_> = pieces::lines(call.passage(), call.bytes.clone()).into_iter().filter(stays).collect();
+    let mut parts: Vec<_> =
+        act.new_texts().into_iter().flat_map(|bytes| pieces::lines(call.passage(), bytes)).filter(stays).collect();
     parts.extend_from_slice(added);
     parts.sort_by_key(|part| part.start);
+    parts.dedup();
     parts
 }
 

@@ -16,6 +16,14 @@ const LONGEST_OPEN: usize = 100_000;
 /// After this many new requests, so is a checklist.
 const MOST_REQUESTS_SINCE: usize = 3;
 
+/// Commands that edit a list of dependencies without naming it.
+const MANIFESTS: &[(&[&str], &str)] = &[
+    (&["go get ", "go mod tidy"], "go.mod"),
+    (&["cargo add ", "cargo remove "], "Cargo.toml"),
+    (&["pnpm add ", "pnpm remove ", "yarn add ", "yarn remove ", "bun add ", "npm uninstall "], "package.json"),
+    (&["uv add ", "uv remove ", "poetry add ", "poetry remove "], "pyproject.toml"),
+];
+
 /// Each list has its newest item last.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -155,6 +163,13 @@ impl Ledger {
             self.change(&path, call, Some(label::of_act(act)), moment).is_by_script = true;
         }
         if let Some(command) = action.command.as_ref().filter(|_| act.outcome != Outcome::Denied) {
+            for (_, manifest) in
+                MANIFESTS.iter().filter(|(words, _)| command.split(" && ").any(|work| starts(work, words)))
+            {
+                if !matches!(act.outcome, Outcome::Failed | Outcome::Running) {
+                    self.change(manifest, call, Some(label::of_act(act)), moment);
+                }
+            }
             self.untried = None;
             // A job that was started again is of no more interest.
             self.running.retain(|job| job.is_agent || job.label != label::of_act(act));
@@ -256,6 +271,13 @@ impl Ledger {
 /// Of two relative paths, `mod.rs` and `src/mod.rs` are different files.
 pub(crate) fn is_same_file(one: &str, other: &str) -> bool {
     one == other || one.starts_with('/') != other.starts_with('/') && same_path(one, other)
+}
+
+/// Whether `command`, after its variables, starts in one of these ways and is meant for the project.
+fn starts(command: &str, ways: &[&str]) -> bool {
+    let words: Vec<&str> = command.split(' ').skip_while(|word| word.contains('=')).collect();
+    let is_elsewhere = words.iter().any(|word| ["-g", "--global", "--dry-run", "-diff", "--help"].contains(word));
+    !is_elsewhere && ways.iter().any(|way| words.join(" ").starts_with(way))
 }
 
 /// Whether `path` is `original` with a further ending, as in `parser.py.old`.

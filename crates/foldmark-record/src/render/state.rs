@@ -41,7 +41,8 @@ impl<'a> Page<'a> {
             .as_ref()
             .map_or("Touched, with no commit seen since".to_owned(), |commit| format!("Touched after {commit}"));
         state.append(self.list(&title, since.iter().map(named), room * 3 / 10));
-        let title = commit.map_or("Touched earlier".to_owned(), |commit| format!("Last touched before {commit}"));
+        let title =
+            commit.map_or("Touched earlier".to_owned(), |commit| format!("Touched before {commit}, in it or not"));
         let paths = |files: Vec<&'a File>| files.into_iter().map(|file| self.short(&file.path));
         state.append(self.list(&title, paths(before), (room * 2 / 5).saturating_sub(state.tokens)));
         if let Some(path) = latest.untried.as_ref().filter(|_| latest.untried == drained.untried) {

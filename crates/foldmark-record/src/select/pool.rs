@@ -170,6 +170,8 @@ fn stretches(journal: &Journal, entry: &Entry, text: &str) -> Vec<Stretch> {
                 form: if is_short { Form::Prose } else { Form::Lines },
             });
             stretches.extend(if is_short { Vec::new() } else { prose::of_long_message(text, entry.bytes()) });
+            // The opening says what the rest is: an order, or something pasted for review.
+            stretches.iter_mut().skip(2).for_each(|stretch| stretch.lead = Some(1));
         }
         Kind::Remark if entry.subjects.is_empty() || journal.is_scratch(entry) => {
             stretches = prose::of_assistant(text, entry.bytes(), Occasion::Working);

@@ -258,3 +258,27 @@ fn subagents_that_have_no_description_go_by_their_briefs() {
     let record = record(briefs.into_iter().fold(Chat::openai().user("Review it."), asked), 2_400);
     assert!(briefs.iter().all(|(brief, report)| heading_over(&record, report).contains(brief)), "{record}");
 }
+
+#[test]
+fn an_edit_is_never_shown_as_its_old_text_was() {
+    let lines = [
+        "    open_the_ledger(first_account);",
+        "    lock_the_ledger(all_accounts);",
+        "    close_the_ledger(last_account);",
+    ];
+    let edit = json!({"path": "src/books.rs", "old_string": format!("{}\n{}", lines[0], lines[2]), "new_string": lines.join("\n")});
+    let record = record(Chat::openai().user("Lock it.").call("Edit", edit, "ok"), 2_400);
+    let shown: Vec<&str> = record.lines().collect();
+    assert!(lines.iter().all(|line| record.contains(line)), "{record}");
+    assert!(!shown.windows(2).any(|pair| pair[0].contains(lines[0]) && pair[1].contains(lines[2])), "{record}");
+}
+
+#[test]
+fn no_part_of_a_long_message_is_shown_without_its_opening() {
+    let proposal: String =
+        (0..200).map(|n| format!("Always buffer the queue_{n} before shard {} is written.\n", n * 7)).collect();
+    let chat =
+        Chat::openai().user(&format!("is this any good:\n{proposal}")).assistant("No.").user("Fix the totals instead.");
+    let record = record(chat, 2_400);
+    assert!(record.contains("| is this any good:") && record.contains("Always buffer"), "{record}");
+}

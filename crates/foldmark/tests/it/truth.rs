@@ -68,7 +68,7 @@ fn a_commit_has_its_hash_and_divides_the_changed_files() {
     assert!(heading_over(&record(chat.clone()), "[main 1a2b3c4] Count rows").starts_with("Committed 1a2b3c4 ["));
     let state = state(chat);
     assert!(state.contains("Touched after commit 1a2b3c4: src/import.rs ["), "{state}");
-    assert!(state.contains("Last touched before commit 1a2b3c4: src/rows.rs\n"), "{state}");
+    assert!(state.contains("Touched before commit 1a2b3c4, in it or not: src/rows.rs\n"), "{state}");
     assert!(state.contains("No build, test or script has run since the change to src/import.rs"), "{state}");
 }
 
@@ -138,7 +138,7 @@ fn a_change_to_one_record_does_not_date_another_that_shares_its_card() {
 #[test]
 fn an_amended_commit_is_not_told_as_another() {
     let record = record(asked().run("git commit --amend -m Import", 0, "[main 9f8e7d6] Import\n 1 file changed"));
-    assert!(record.contains("Amended the last commit, now 9f8e7d6") && !record.contains("Committed"), "{record}");
+    assert!(record.contains("Amended a commit, now 9f8e7d6") && !record.contains("Committed"), "{record}");
 }
 
 #[test]
@@ -209,4 +209,20 @@ fn a_merge_that_left_conflicts_is_listed_until_it_ends() {
 #[test]
 fn the_last_change_that_nothing_has_tried_is_not_a_documents() {
     assert!(state(edit(edit(asked(), "src/rows.py"), "README.md")).contains("since the change to src/rows.py"));
+}
+
+#[test]
+fn a_package_manager_touches_its_manifest_unless_it_fails_or_works_elsewhere() {
+    let touches = |command, status| state(asked().run(command, status, "")).contains(" (last by `");
+    assert!(state(asked().run("GOFLAGS=-v go get example.org/csv", 0, "")).contains("since: go.mod (last by `"));
+    assert!(touches("cargo add csv", 0) && !touches("cargo add csv", 101) && !touches("pnpm add -g tsx", 0));
+}
+
+#[test]
+fn a_commit_that_ends_in_the_background_is_told_once() {
+    let started = "Process running with session ID 7\nOutput:\n";
+    let ended = "Process exited with code 0\nOutput:\n[main 1a2b3c4] Count rows\n 1 file changed";
+    let chat = asked().call("exec_command", json!({"cmd": "git commit -am 'Count rows'"}), started);
+    let record = record(chat.call("write_stdin", json!({"session_id": 7, "chars": ""}), ended));
+    assert!(record.contains("Committed 1a2b3c4") && !record.contains("Ran git commit"), "{record}");
 }
