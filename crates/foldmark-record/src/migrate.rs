@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::absorb::ledger::{File, Ledger};
+use crate::absorb::files::File;
+use crate::absorb::ledger::Ledger;
 use crate::entry::{Entry, Kind};
 use crate::index::Index;
 use crate::{Carried, label};

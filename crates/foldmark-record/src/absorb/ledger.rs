@@ -1,11 +1,12 @@
 //! Where things stand: what has changed, fails, runs or is left to do. It holds only what code can tell.
 
 use foldmark_archive::Digest;
-use foldmark_packets::{Act, ActionKind, Check, Outcome, Packet, ReceiptKind, Todo, Todos, same_path};
+use foldmark_packets::{Act, ActionKind, Check, Outcome, Packet, ReceiptKind, Todo, Todos};
 use serde::{Deserialize, Serialize};
 
 use super::Moment;
-use super::acts::{describes_itself, took_effect};
+use super::acts::took_effect;
+use super::files::File;
 use crate::entry::{Entry, Kind, is_default, is_terse};
 use crate::label;
 
@@ -15,14 +16,6 @@ const MOST_OF_A_KIND: usize = 24;
 const LONGEST_OPEN: usize = 100_000;
 /// After this many new requests, so is a checklist.
 const MOST_REQUESTS_SINCE: usize = 3;
-
-/// Commands that edit a list of dependencies without naming it.
-const MANIFESTS: &[(&[&str], &str)] = &[
-    (&["go get ", "go mod tidy"], "go.mod"),
-    (&["cargo add ", "cargo remove "], "Cargo.toml"),
-    (&["pnpm add ", "pnpm remove ", "yarn add ", "yarn remove ", "bun add ", "npm uninstall "], "package.json"),
-    (&["uv add ", "uv remove ", "poetry add ", "poetry remove "], "pyproject.toml"),
-];
 
 /// Each list has its newest item last.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -45,29 +38,6 @@ pub(crate) struct Ledger {
     pub(crate) checklist: Option<Checklist>,
     pub(crate) plan: Option<Digest>,
     pub(crate) skills: Vec<(String, Digest)>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct File {
-    pub(crate) path: String,
-    /// The call that changed it last.
-    pub(crate) block: Digest,
-    #[serde(default)]
-    pub(crate) clock: usize,
-    /// That call, if it was no plain edit. It may have removed the file, or put it back as it was.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) by: Option<String>,
-    /// Only that call's code says that it did.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) is_by_script: bool,
-    /// The files that it writes if it is run.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) targets: Vec<String>,
-    /// It was made to be run or thrown away.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) is_scratch: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) is_before_commit: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -138,50 +108,13 @@ impl Ledger {
         self.failing.extend((run.outcome == Outcome::Failed).then(|| Entry { is_stale: false, ..run.clone() }));
     }
 
-    /// The files that `act` has a script write, whether it holds the script or an earlier call did.
-    pub(super) fn scripted(&self, act: &Act) -> Vec<String> {
-        let is_own = act.interprets(None) || act.action.writes.iter().any(|path| act.interprets(Some(path)));
-        let earlier =
-            self.changed.iter().filter(|file| !is_own && !file.targets.is_empty() && act.interprets(Some(&file.path)));
-        let own = if is_own { act.scripted_writes() } else { Vec::new() };
-        earlier.flat_map(|script| script.targets.clone()).chain(own).collect()
-    }
-
     fn absorb_act(&mut self, packet: &Packet, act: &Act, moment: Moment) {
         let Some(result) = act.result.as_ref().filter(|_| took_effect(act)) else { return };
         let (action, call) = (&act.action, act.call.as_ref().or(packet.said.first()).unwrap_or(result).block);
-        for path in action.reads.iter().map(|path| label::of(path.trim_start_matches("./"))) {
-            self.read.retain(|other| !is_same_file(other, &path));
-            self.read.push(path);
-        }
-        let by = (!action.writes.is_empty() && describes_itself(act)).then(|| label::of_act(act));
-        let targets = if action.writes.len() == 1 { act.scripted_writes() } else { Vec::new() };
-        for path in &action.writes {
-            self.change(path, call, by.clone(), moment).targets = targets.iter().map(|path| label::of(path)).collect();
-        }
-        for path in self.scripted(act) {
-            self.change(&path, call, Some(label::of_act(act)), moment).is_by_script = true;
-        }
+        self.absorb_files(act, call, moment);
         if let Some(command) = action.command.as_ref().filter(|_| act.outcome != Outcome::Denied) {
-            for (_, manifest) in
-                MANIFESTS.iter().filter(|(words, _)| command.split(" && ").any(|work| starts(work, words)))
-            {
-                if !matches!(act.outcome, Outcome::Failed | Outcome::Running) {
-                    self.change(manifest, call, Some(label::of_act(act)), moment);
-                }
-            }
-            self.untried = None;
             // A job that was started again is of no more interest.
             self.running.retain(|job| job.is_agent || job.label != label::of_act(act));
-            let is_run = |file: &&mut File| {
-                let (program, script) = command.split_once(' ').unwrap_or_default();
-                let is_new = !file.path.contains('/') && self.read.iter().all(|read| *read != file.path);
-                is_new && program != "git" && script.split(' ').any(|word| word.trim_start_matches("./") == file.path)
-            };
-            self.changed.iter_mut().filter(is_run).for_each(|file| file.is_scratch = true);
-            // What was taken for an edit may have turned out to be a scratch file.
-            let edited = self.changed.iter().filter(|file| !file.is_scratch).map(|file| file.clock).max();
-            self.failing.iter_mut().for_each(|failure| failure.is_stale &= edited >= Some(failure.clock));
             if command.contains("git ") {
                 let ends = ["commit", "reset", "--abort", "--continue", "--skip"];
                 self.conflict.take_if(|_| command.split_whitespace().any(|word| ends.contains(&word)));
@@ -211,24 +144,6 @@ impl Ledger {
         }
         self.plan = act.approved_plan.as_ref().map(|plan| plan.block).or(self.plan);
         act.todos.iter().for_each(|todos| self.list(todos, call));
-    }
-
-    fn change(&mut self, path: &str, block: Digest, by: Option<String>, moment: Moment) -> &mut File {
-        let path = label::of(path.trim_start_matches("./"));
-        let (is_by_script, targets, is_before_commit) = Default::default();
-        let is_copy = by.is_some() && self.read.iter().any(|original| is_copy(&path, original));
-        let (is_scratch, clock) = (label::is_scratch(&path) || is_copy, moment.clock);
-        let mut file = File { path, block, clock, by, is_by_script, targets, is_scratch, is_before_commit };
-        if let Some(at) = self.changed.iter().rposition(|other| is_same_file(&other.path, &file.path)) {
-            let earlier = self.changed.remove(at);
-            file.is_scratch |= earlier.is_scratch;
-            file.path = std::cmp::max_by_key(earlier.path, file.path, String::len);
-        }
-        if !file.is_scratch {
-            self.untried = Some(file.path.clone()).filter(|path| !label::is_document(path)).or(self.untried.take());
-            self.failing.iter_mut().for_each(|failure| failure.is_stale = true);
-        }
-        self.changed.push_mut(file)
     }
 
     fn list(&mut self, todos: &Todos, block: Digest) {
@@ -266,24 +181,6 @@ impl Ledger {
         self.conflict.take_if(|(command, block)| !survives(*block, &|| format!("the conflicts of {command}")));
         self.plan.take_if(|plan| !survives(*plan, &|| "the approved plan".to_owned()));
     }
-}
-
-/// Of two relative paths, `mod.rs` and `src/mod.rs` are different files.
-pub(crate) fn is_same_file(one: &str, other: &str) -> bool {
-    one == other || one.starts_with('/') != other.starts_with('/') && same_path(one, other)
-}
-
-/// Whether `command`, after its variables, starts in one of these ways and is meant for the project.
-fn starts(command: &str, ways: &[&str]) -> bool {
-    let words: Vec<&str> = command.split(' ').skip_while(|word| word.contains('=')).collect();
-    let is_elsewhere = words.iter().any(|word| ["-g", "--global", "--dry-run", "-diff", "--help"].contains(word));
-    !is_elsewhere && ways.iter().any(|way| words.join(" ").starts_with(way))
-}
-
-/// Whether `path` is `original` with a further ending, as in `parser.py.old`.
-fn is_copy(path: &str, original: &str) -> bool {
-    let has_ending = original.rsplit('/').next().is_some_and(|name| name.trim_start_matches('.').contains('.'));
-    has_ending && path.rsplit_once('.').is_some_and(|(stem, _)| is_same_file(stem, original))
 }
 
 fn keep_newest<T>(list: &mut Vec<T>, most: usize) {

@@ -1,6 +1,7 @@
 //! Turns packets into entries. It is the only step that adds to the carried state.
 
 mod acts;
+pub(crate) mod files;
 pub(crate) mod ledger;
 
 use std::ops::Range;

@@ -4,7 +4,7 @@ use foldmark_archive::Digest;
 
 use super::quote::Style;
 use super::{Page, Section};
-use crate::absorb::ledger::{File, is_same_file};
+use crate::absorb::files::{File, is_same_file};
 use crate::entry::Entry;
 use crate::label;
 
