@@ -72,6 +72,8 @@ pub(crate) struct Weights {
     pub(crate) fenced_code: f32,
     /// The edge of something that the user pasted.
     pub(crate) pasted: f32,
+    /// Its first error, which is what it was pasted for.
+    pub(crate) pasted_error: f32,
     pub(crate) declaration: f32,
     pub(crate) import: f32,
     /// The lines of a diff other than those that it adds.
@@ -146,6 +148,7 @@ pub(crate) const WEIGHTS: Weights = Weights {
     lead: 0.4,
     fenced_code: 0.7,
     pasted: 0.3,
+    pasted_error: 2.0,
     declaration: 1.5,
     import: 0.3,
     beside_change: 0.8,

@@ -179,5 +179,7 @@ fn reads_as_prose(line: &str) -> bool {
     let outside_code = || body.split('`').step_by(2).flat_map(str::chars);
     let wordy = outside_code().filter(|c| c.is_alphabetic() || !c.is_ascii() || " ,.'!?-".contains(*c)).count();
     let ends_like_code = body.ends_with([';', '{', '}']);
-    (is_item || !is_indented) && !ends_like_code && wordy * 100 >= outside_code().count() * 80
+    let tag = body.split(' ').next().unwrap_or_default();
+    let is_logged = tag.len() > "[x]".len() && tag.starts_with('[') && tag.ends_with(']');
+    (is_item || !is_indented) && !ends_like_code && !is_logged && wordy * 100 >= outside_code().count() * 80
 }

@@ -89,15 +89,16 @@ pub(crate) fn of_long_message(text: &str, bytes: Range<usize>) -> Vec<Stretch> {
     let lines = lines(text, bytes.clone());
     let is_prose = cues::which_are_prose(text, &lines);
     let diagnostics = foldmark_condense::diagnostics(text.get(bytes.clone()).unwrap_or_default(), MOST_DIAGNOSTICS);
-    let is_diagnostic =
-        |line: &Range<usize>| diagnostics.iter().any(|shown| line.contains(&(bytes.start + shown.bytes().start)));
+    let rank =
+        |line: &Range<usize>| diagnostics.iter().position(|shown| line.contains(&(bytes.start + shown.bytes().start)));
     let mut stretches = Vec::new();
     for run in is_prose.chunk_by(|one, other| one == other) {
         for (nth, line) in lines[stretches.len()..][..run.len()].iter().enumerate() {
-            let merit = match nth.min(run.len() - 1 - nth) {
+            let merit = match (rank(line), nth.min(run.len() - 1 - nth)) {
+                (Some(0), _) => WEIGHTS.pasted_error,
                 _ if run[0] => 1.0 + cues::rule_likeness(text.get(line.clone()).unwrap_or_default()),
-                _ if is_diagnostic(line) => 0.7,
-                from_edge => WEIGHTS.pasted / (1.0 + from_edge as f32),
+                (Some(_), _) => 0.7,
+                (None, from_edge) => WEIGHTS.pasted / (1.0 + from_edge as f32),
             };
             stretches.push(Stretch {
                 bytes: line.clone(),

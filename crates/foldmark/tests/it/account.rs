@@ -282,3 +282,13 @@ fn no_part_of_a_long_message_is_shown_without_its_opening() {
     let record = record(chat, 2_400);
     assert!(record.contains("| is this any good:") && record.contains("Always buffer"), "{record}");
 }
+
+#[test]
+fn of_a_log_that_the_user_pasted_its_error_stays() {
+    let steps: String = (0..300).map(|n| format!("[deploy] copied shard_{n} to the standby region\n")).collect();
+    let pasted =
+        format!("why does this stop?\n{steps}    error: quota exceeded for bucket_7\n[deploy] ERROR task failed");
+    let chat = errands(Chat::openai().user(&pasted).assistant("The bucket is full."), 0..12);
+    let record = record(chat, 2_000);
+    assert!(record.contains("quota exceeded for bucket_7"), "{record}");
+}
