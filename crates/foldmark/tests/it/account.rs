@@ -266,7 +266,7 @@ fn an_edit_is_never_shown_as_its_old_text_was() {
         "    lock_the_ledger(all_accounts);",
         "    close_the_ledger(last_account);",
     ];
-    let edit = json!({"path": "src/books.rs", "old_string": format!("{}\n{}", lines[0], lines[2]), "new_string": lines.join("\n")});
+    let edit = json!({"path": "src/books.rs", "old_string": format!("{}\n{}", lines[0], lines[2]), "replace": lines.join("\n")});
     let record = record(Chat::openai().user("Lock it.").call("Edit", edit, "ok"), 2_400);
     let shown: Vec<&str> = record.lines().collect();
     assert!(lines.iter().all(|line| record.contains(line)), "{record}");
@@ -278,9 +278,9 @@ fn no_part_of_a_long_message_is_shown_without_its_opening() {
     let proposal: String =
         (0..200).map(|n| format!("Always buffer the queue_{n} before shard {} is written.\n", n * 7)).collect();
     let chat =
-        Chat::openai().user(&format!("is this any good:\n{proposal}")).assistant("No.").user("Fix the totals instead.");
+        Chat::openai().user(&format!("what about this:\n{proposal}")).assistant("No.").user("Fix the totals instead.");
     let record = record(chat, 2_400);
-    assert!(record.contains("| is this any good:") && record.contains("Always buffer"), "{record}");
+    assert!(record.contains("| what about this:") && record.contains("Always buffer"), "{record}");
 }
 
 #[test]
