@@ -169,7 +169,8 @@ impl Act {
 
     /// At most `most` lines that say how it went, best first, as bytes of the result's passage.
     ///
-    /// For a failure they say why and how much, and for a pass they sum it up. Otherwise it is the output's last line.
+    /// For a failure they say why and how much, and for a pass they sum it up. Otherwise it is a failure that the
+    /// output reports whatever its status, or else its last line.
     pub fn verdict(&self, most: usize) -> Vec<Range<usize>> {
         let Some(result) = &self.result else { return Vec::new() };
         let mut best: Vec<_> = self.receipts.iter().map(|receipt| receipt.line.clone()).collect();
@@ -188,14 +189,17 @@ impl Act {
     ///
     /// It reads edits, patches, whole files, here-documents and `sed -i`. A call that wrote nothing has none.
     pub fn added(&self) -> Vec<Range<usize>> {
-        let call = self.call.as_ref().filter(|_| !self.action.writes.is_empty());
-        call.and_then(|source| Some(edits::added(&Request::of(source.call()?), source))).unwrap_or_default()
+        self.of_edit(edits::added)
     }
 
     /// The bytes of the call's passage that hold the [added](Act::added) lines among their neighbours, without the old text.
     pub fn new_texts(&self) -> Vec<Range<usize>> {
+        self.of_edit(edits::new_texts)
+    }
+
+    fn of_edit(&self, find: fn(&Request, &Source) -> Vec<Range<usize>>) -> Vec<Range<usize>> {
         let call = self.call.as_ref().filter(|_| !self.action.writes.is_empty());
-        call.and_then(|source| Some(edits::new_texts(&Request::of(source.call()?), source))).unwrap_or_default()
+        call.and_then(|source| Some(find(&Request::of(source.call()?), source))).unwrap_or_default()
     }
 }
 

@@ -247,8 +247,7 @@ impl Scope {
 fn launched<'a, 'b>(mut words: &'a [&'b str]) -> &'a [&'b str] {
     loop {
         let Some((first, rest)) = words.split_first() else { return words };
-        let program = first.rsplit('/').next().unwrap_or(first);
-        let rest = match (program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'), rest) {
+        let rest = match (crate::shell::bare_program(first), rest) {
             ("uv" | "poetry" | "pipenv" | "pixi" | "rye" | "coverage", ["run", rest @ ..])
             | ("bundle" | "pnpm" | "npm" | "yarn" | "mise", ["exec" | "dlx" | "x", rest @ ..])
             | ("npx" | "bunx" | "uvx" | "xvfb-run", rest) => rest,

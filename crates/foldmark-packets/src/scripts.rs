@@ -1,6 +1,7 @@
 //! The files that a script in Python or JavaScript writes, going by its code.
 
 use crate::pattern::{Pattern, pattern};
+use crate::shell::{bare_program, looks_like_file};
 use crate::{Act, same_path};
 
 const INTERPRETERS: &[&str] = &["bun", "deno", "node", "python", "tsx"];
@@ -29,15 +30,11 @@ impl Act {
     /// Whether it gives an interpreter the script at `path`, or with `None`, code of its own.
     pub fn interprets(&self, path: Option<&str>) -> bool {
         self.action.command.iter().flat_map(|work| work.split(" && ")).any(|command| {
-            let is_interpreter = |word: &&str| {
-                let name = word.rsplit('/').next().unwrap_or(word);
-                INTERPRETERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
-            };
             let mut words = command.lines().next().unwrap_or_default().split(' ');
-            words.find(is_interpreter).is_some()
+            words.any(|word| INTERPRETERS.contains(&bare_program(word)))
                 && match (words.find(|word| !["run", "-u"].contains(word)), path) {
                     (None | Some("-" | "-c" | "-e"), path) => path.is_none(),
-                    (Some(script), path) => path.is_some_and(|path| same_path(script.trim_start_matches("./"), path)),
+                    (Some(script), path) => path.is_some_and(|path| same_path(script, path)),
                 }
         })
     }
@@ -55,5 +52,5 @@ fn literal(value: &str) -> Option<&str> {
     let value = value.trim_end_matches(';').trim_start_matches("pathlib.");
     let value = value.strip_prefix("Path(").and_then(|inner| inner.strip_suffix(')')).unwrap_or(value);
     let path = value.strip_prefix(['"', '\''])?.strip_suffix(['"', '\''])?;
-    Some(path).filter(|path| crate::shell::looks_like_file(path))
+    Some(path).filter(|path| looks_like_file(path))
 }

@@ -180,6 +180,11 @@ fn sight_through(program: &str, arguments: &[&str]) -> Option<Sight> {
     }
 }
 
+/// The program that `word` names, without its folder or version: `python` for `/usr/bin/python3.12`.
+pub(crate) fn bare_program(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
 pub(crate) fn is_in_place(arguments: &[&str]) -> bool {
     arguments.iter().any(|word| ["-i", "-pi", "--in-place"].iter().any(|flag| word.starts_with(flag)))
 }

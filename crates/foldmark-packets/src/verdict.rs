@@ -31,15 +31,13 @@ pub(crate) fn verdict(output: &Source, outcome: Outcome, most: usize) -> Vec<Ran
     let is_telling = |at: &usize| lines.get(*at).is_some_and(|line| !FILLER.matches(line));
     let ending: Vec<usize> = (0..lines.len()).rev().filter(is_telling).take(SUMMARY_LINES).collect();
     let last = |test: &dyn Fn(&str) -> bool| ending.iter().copied().find(|at| test(&lines[*at]));
-    let shows = |sign| Sign::of_output(&output.plain()) == Some(sign);
+    let ends_failed = || Sign::of_output(&output.plain()) == Some(Sign::Failed);
     let mut best = Vec::new();
     if outcome == Outcome::Failed {
         best.extend(reasons(&lines, most.saturating_add(2)).filter(is_telling));
         let is_tally = |line: &str| Sign::of_line(line) == Some(Sign::Failed) && line.contains(char::is_numeric);
         best.splice(best.len().min(1)..best.len().min(1), last(&is_tally));
-    } else if let Some(failure) =
-        last(&|line| Sign::of_line(line) == Some(Sign::Failed)).filter(|_| shows(Sign::Failed))
-    {
+    } else if let Some(failure) = last(&|line| Sign::of_line(line) == Some(Sign::Failed)).filter(|_| ends_failed()) {
         // A script may report a failure and still exit with 0.
         best.push(failure);
     } else if let (Outcome::Passed, Some(pass)) = (outcome, last(&|line| Sign::of_line(line) == Some(Sign::Passed))) {

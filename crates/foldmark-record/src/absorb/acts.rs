@@ -28,7 +28,7 @@ impl Journal {
         let (action, name) = (&act.action, label::of_act(act));
         let is_idle = action.kind == ActionKind::Poll && act.outcome == Outcome::Running;
         let is_handed_over = action.kind == ActionKind::Delegate && act.outcome != Outcome::Running;
-        if is_handed_over && packet.ended.is_empty() && !went_wrong(act) {
+        if is_handed_over && packet.ended.is_empty() && !act.outcome.fell_short() {
             self.push(Kind::Report, result, moment).label.clone_from(&name);
         } else if self.is_recent(moment) && !is_idle {
             self.add_deed(act, &name, moment);
@@ -40,16 +40,19 @@ impl Journal {
                 }
                 ActionKind::Read if matches!(&action.reads[..], [file] if label::is_guide(file)) => Some(Kind::Guide),
                 ActionKind::Read => Some(Kind::Read),
-                ActionKind::Write if action.writes.is_empty() && !went_wrong(act) => Some(Kind::Read),
+                ActionKind::Write if action.writes.is_empty() && !act.outcome.fell_short() => Some(Kind::Read),
                 ActionKind::Run | ActionKind::Poll | ActionKind::Other if !is_report => Some(Kind::Output),
                 _ => None,
             };
             if let Some(kind) = kind.filter(|_| !is_answer && self.reads_results_at(moment)) {
                 let located = result.text().lines().take(200).filter_map(|line| Some(pieces::located(line)?.0));
                 let named = action.reads.iter().chain(&action.records).map(String::as_str);
-                let diffed = result.text().lines().filter_map(|line| line.strip_prefix("+++ b/"));
                 let mut subjects: Vec<&str> = named.chain(located.filter(|_| kind == Kind::Matches)).collect();
-                subjects.extend(diffed.take(if action.label.contains("diff") { MOST_SUBJECTS } else { 0 }));
+                if action.label.contains("diff") {
+                    subjects.extend(
+                        result.text().lines().filter_map(|line| line.strip_prefix("+++ b/")).take(MOST_SUBJECTS),
+                    );
+                }
                 subjects.dedup();
                 let entry = self.push(kind, result, moment);
                 entry.subjects = subjects.into_iter().take(MOST_SUBJECTS).map(label::of).collect();
@@ -86,7 +89,7 @@ impl Journal {
                 let entry = self.push(Kind::Change, call, moment);
                 (entry.parts, entry.subjects) = (Vec::new(), subjects);
                 // With a verdict it is told as a run.
-                if !went_wrong(act) && action.check.is_none() {
+                if !act.outcome.fell_short() && action.check.is_none() {
                     name.clone_into(&mut entry.label);
                     return;
                 }
@@ -114,10 +117,10 @@ impl Journal {
         let is_retry = || self.entries.iter().any(|entry| entry.kind == Kind::Call && entry.label == name);
         let kind = match action.kind {
             _ if act.outcome == Outcome::Denied => Kind::Call,
-            _ if !act.receipts.is_empty() && action.check.is_none() && !went_wrong(act) => return,
+            _ if !act.receipts.is_empty() && action.check.is_none() && !act.outcome.fell_short() => return,
             ActionKind::Run if act.outcome != Outcome::Running => Kind::Run,
             ActionKind::Write if !is_edit && act.action.removes.is_empty() => Kind::Call,
-            ActionKind::Other if went_wrong(act) || is_retry() => Kind::Call,
+            ActionKind::Other if act.outcome.fell_short() || is_retry() => Kind::Call,
             _ => return,
         };
         let parts = match act.outcome {
@@ -229,11 +232,7 @@ pub(super) fn describes_itself(act: &Act) -> bool {
     act.action.is_command() && !act.action.label.contains('\n')
 }
 
-fn went_wrong(act: &Act) -> bool {
-    matches!(act.outcome, Outcome::Failed | Outcome::Denied)
-}
-
 /// A script may write a file and then fail in a later command.
 pub(super) fn took_effect(act: &Act) -> bool {
-    !went_wrong(act) || act.action.kind == ActionKind::Run
+    !act.outcome.fell_short() || act.action.kind == ActionKind::Run
 }

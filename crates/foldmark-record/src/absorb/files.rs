@@ -83,13 +83,13 @@ impl Ledger {
     /// The files that `act` has a script write, whether it holds the script or an earlier call did.
     pub(super) fn scripted(&self, act: &Act) -> Vec<String> {
         if act.outcome == Outcome::Denied {
-            return Vec::new();
+            Vec::new()
+        } else if act.interprets(None) || act.action.writes.iter().any(|path| act.interprets(Some(path))) {
+            act.scripted_writes()
+        } else {
+            let run = self.changed.iter().filter(|file| !file.targets.is_empty() && act.interprets(Some(&file.path)));
+            run.flat_map(|script| script.targets.clone()).collect()
         }
-        let is_own = act.interprets(None) || act.action.writes.iter().any(|path| act.interprets(Some(path)));
-        let earlier =
-            self.changed.iter().filter(|file| !is_own && !file.targets.is_empty() && act.interprets(Some(&file.path)));
-        let own = if is_own { act.scripted_writes() } else { Vec::new() };
-        earlier.flat_map(|script| script.targets.clone()).chain(own).collect()
     }
 
     fn change(&mut self, path: &str, block: Digest, by: Option<String>, moment: Moment) -> &mut File {
